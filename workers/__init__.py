@@ -1,0 +1,1 @@
+"""Running jobs: the table of operations, the stores that keep jobs and the runners that compute them."""
