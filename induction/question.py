@@ -19,6 +19,9 @@ class Options:
     named: tuple[Structure, ...] = ()
     """Structures to score by name, however far down the space they lie."""
     pairs: bool = False
+    clip: bool = False
+    ignore: tuple[str, ...] = ()
+    """`clip` and `ignore` have been applied to the timelines already, and are kept for the record."""
     # The event scheme
     attribution: bool = False
     prevention: Literal["exact", "factorised"] = "exact"

@@ -1,0 +1,57 @@
+"""Warnings that follow from the question alone."""
+
+import numpy as np
+
+from induction.answer import Caveat
+from induction.hypotheses import Relation
+from induction.model import GammaLaw, GammaPrior, LogUniform, Uniform
+from induction.question import Question
+
+_MISMATCH = 100
+_ADVICE = "Check that the model and the timelines use the same unit, such as seconds or milliseconds."
+
+
+def caveats(question: Question) -> tuple[Caveat, ...]:
+    """Times in milliseconds with a model in seconds give a confident wrong answer, so say when it looks that way."""
+    model = question.model
+    laws = (
+        (Relation.GENERATIVE, "delay", model.delay),
+        (Relation.PREVENTATIVE, "prevention window", model.prevention.window),
+    )
+    longest = max(timeline.length for timeline in question.timelines)
+    for relation, noun, law in laws:
+        links = [link[:2] for link in question.hypotheses.allowed_links if link.relation == relation]
+        if not links:
+            continue
+        least, most = _means(law)
+        if least > _MISMATCH * longest > 0:
+            detail = f"The mean {noun} ({least:g}) is over {_MISMATCH} times the longest timeline ({longest:g})."
+            return (Caveat("unit_mismatch", f"{detail} {_ADVICE}"),)
+        if _MISMATCH * most < longest and (lag := _shortest_lag(question, links, _MISMATCH * most)):
+            detail = f"The mean {noun} ({most:g}) is under 1/{_MISMATCH} of the shortest cause-to-event lag ({lag:g})."
+            return (Caveat("unit_mismatch", f"{detail} {_ADVICE}"),)
+    return ()
+
+
+def _means(law: GammaLaw) -> tuple[float, float]:
+    if isinstance(law.mean, Uniform | LogUniform):
+        return law.mean.low, law.mean.high
+    mean = law.mean.mean if isinstance(law.mean, GammaPrior) else law.mean
+    return mean, mean
+
+
+def _shortest_lag(question: Question, links: list[tuple[str, str]], plausible: float) -> float | None:
+    """The shortest lag from a possible cause to an event; None if there is none, or one is at most `plausible`."""
+    lags = []
+    for timeline in question.timelines:
+        for cause, effect in links:
+            if (events := timeline.events.get(effect)) is None:
+                continue
+            for causes in (timeline.interventions.get(cause), timeline.events.get(cause)):
+                if causes is None or causes[0] >= events[-1]:
+                    continue
+                later = events[events > causes[0]]
+                lags.append(float(np.min(later - causes[causes.searchsorted(later) - 1])))
+                if lags[-1] <= plausible:
+                    return None
+    return min(lags, default=None)

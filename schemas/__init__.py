@@ -1,0 +1,1 @@
+"""JSON and tables in, engine objects out, and back."""
