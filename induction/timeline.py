@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from induction.arrays import Floats, Ints
 
 
@@ -25,3 +27,15 @@ class Timeline:
     @property
     def length(self) -> float:
         return self.end - self.start
+
+    def until(self, time: float) -> "Timeline":
+        """The events, interventions and blocks as they had been seen by `time`, inclusive."""
+        if time >= self.end:
+            return self
+
+        def seen(series: Mapping[str, Floats]) -> dict[str, Floats]:
+            return {node: times[times <= time] for node, times in series.items() if times[0] <= time}
+
+        blocks = {node: np.minimum(spans[spans[:, 0] < time], time) for node, spans in self.blocks.items()}
+        begun = {node: spans for node, spans in blocks.items() if len(spans)}
+        return Timeline(max(time, self.start), self.start, seen(self.events), seen(self.interventions), begun)

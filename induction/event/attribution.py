@@ -1,0 +1,1 @@
+def attribute(*a): raise NotImplementedError

@@ -1,0 +1,35 @@
+"""How hard the kernels try. Every setting gives an exact or an unbiased answer; more effort means less noise."""
+
+from typing import NamedTuple
+
+
+class Effort(NamedTuple):
+    subset_flops: float
+    """The most arithmetic spent on the dense sum, before the sweep takes over."""
+    scans: float
+    """The most cause-event pairs examined in one timeline, beyond a fixed number for each activation."""
+    exact_states: int
+    """The most states held in an attempt to sweep without resampling."""
+    states: int
+    """The states kept by each resampling sweep."""
+    lanes: int
+    """The draws of each prevention window in one replicate; a power of two."""
+    replicates: int
+    fineness: float
+    """Quadrature nodes for each standard deviation of a regular background's gap."""
+
+
+def first_look(families: int) -> Effort:
+    """Exact where that is cheap, and otherwise enough to tell whether a family matters."""
+    few = families <= 256
+    return Effort(1e5 if few else 2e4, 1e5, 256 if few else 0, 8 if few else 4, 4, 2, 6.0)
+
+
+def refined(level: int) -> Effort:
+    """Each level costs about twice the one before."""
+    return Effort(3e7, 1e6 * 2**level, 8192, 32 << level, 8 << level, 8, 6.0)
+
+
+def one_estimate(level: int) -> Effort:
+    """For one of many parameter draws, whose average absorbs the noise."""
+    return Effort(4e5 * 2**level, 1e6 * 2**level, 0, 8 << level, 1 << level, 1, 1.5)

@@ -1,0 +1,103 @@
+"""The thesis's closed form for prevention (Appendix A.1): each factor is averaged over the windows on its own."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from induction.arrays import Floats
+from induction.event.causes import Records
+from induction.event.quadrature import NODES, WEIGHTS
+from induction.gamma import log_add, log_density, log_distribution, log_mass, log_scale, log_survival
+from induction.jit import subroutine
+
+_ORDER = 8
+_MOST_PANELS = 48
+
+
+class Cover(NamedTuple):
+    """m(t), the chance that some window is open, at the quadrature nodes of panels that follow each other in time."""
+
+    low: Floats
+    high: Floats
+    chance: Floats
+    """[panel, node]"""
+    log_closed: float
+
+
+@subroutine
+def cover(preventers: Records, events: Floats, watched: float, finest_sd: float) -> Cover:
+    capacity = _MOST_PANELS * len(preventers)
+    low, high, chance = np.empty(capacity), np.empty(capacity), np.empty((capacity, _ORDER))
+    count, passed, oldest, log_closed = 0, 0, 0, 0.0
+    for index in range(len(preventers)):
+        law = preventers[index]
+        while passed < len(events) and events[passed] <= law.time:
+            passed, oldest = passed + 1, index
+        until = watched
+        if passed < len(events):
+            until = events[passed]
+            log_fits = log_distribution(until - law.time, law.shape, law.rate, law.scale)
+            log_closed += log_add(math.log1p(-law.strength), law.log_strength + log_fits)
+        length = (min(until, preventers[index + 1].time) if index + 1 < len(preventers) else until) - law.time
+        panels = math.ceil(min(_MOST_PANELS, length / (2.0 * min(finest_sd, math.sqrt(law.shape) / law.rate))))
+        for panel in range(panels):
+            low[count], high[count] = law.time + length * panel / panels, law.time + length * (panel + 1) / panels
+            for node in range(_ORDER):
+                time, log_none = low[count] + NODES[_ORDER, node] * length / panels, 0.0
+                for earlier in range(oldest, index + 1):
+                    window = preventers[earlier]
+                    still_open = math.exp(log_survival(time - window.time, window.shape, window.rate, window.scale))
+                    log_none += math.log1p(-window.strength * still_open)
+                chance[count, node] = -math.expm1(log_none)
+            count += 1
+    return Cover(low[:count], high[:count], chance[:count], log_closed)
+
+
+@subroutine
+def log_covered(covered: Cover, origin: float, until: float, shape: float, rate: float) -> float:
+    """log of the integral of m(t) times a gamma density from `origin`, up to `until`, which ends a panel or none."""
+    scale, total = log_scale(shape, rate), -math.inf
+    for panel in range(np.searchsorted(covered.high, origin), len(covered.low)):
+        low, high = covered.low[panel] - origin, covered.high[panel] - origin
+        mass = log_mass(low, high, shape, rate, scale)
+        if covered.low[panel] >= until or (rate * low > shape and mass < total - 40.0):
+            break
+        if mass == -math.inf:
+            continue
+        # The exact mass times a weighted mean of m stays right for a density that is narrow, or starts mid-panel.
+        weights, weighted = 0.0, 0.0
+        for node in range(_ORDER):
+            lag = low + NODES[_ORDER, node] * (high - low)
+            weight = WEIGHTS[_ORDER, node] * math.exp(max(log_density(lag, shape, rate, scale) - mass, -600.0))
+            weights, weighted = weights + weight, weighted + weight * covered.chance[panel, node]
+        total = log_add(total, mass + math.log(weighted / weights))
+    return total
+
+
+@subroutine
+def factorised_tick_table(law: Any, events: Floats, watched: float, covered: Cover, reach: int) -> tuple[Floats, float]:
+    """As `renewal.tick_table`, with one lane."""
+    table, work = np.full((1, len(events) + 1, reach), -math.inf), 0.0
+    for target in range(len(events) + 1):
+        until = events[target] if target < len(events) else watched
+        for skipped in range(min(reach, target + 1)):
+            origin = events[target - skipped - 1] if skipped < target else 0.0
+            lag, total, log_all_hidden, shape = until - origin, -math.inf, 0.0, law.shape
+            # A tie is a gap like any other for a Poisson background.
+            if lag == 0.0 and law.shape == 1.0 and target < len(events):
+                total = math.log(law.rate)
+            while log_all_hidden > -math.inf:
+                scale = log_scale(shape, law.rate)
+                if target < len(events):
+                    term = log_all_hidden + log_density(lag, shape, law.rate, scale)
+                else:
+                    term = log_all_hidden + log_survival(lag, shape, law.rate, scale)
+                total = log_add(total, term)
+                log_all_hidden += log_covered(covered, origin, until, shape, law.rate)
+                work += 2.0
+                if log_all_hidden < total - 30.0 - max(0.0, math.log(law.rate) if target < len(events) else 0.0):
+                    break
+                shape += law.shape
+            table[0, target, skipped] = total
+    return table, work

@@ -1,0 +1,145 @@
+"""The steps of a sweep, in time order, and the causes that each step may spend.
+
+An EVENT step gives an event to the background or to a cause. Where windows were drawn, a gap begins with a BRANCH into
+lanes, followed by a LOSS step for each cause whose effect may have been hidden there. So each gap is averaged over its
+own draws, and noise grows only with the square root of a timeline's length.
+
+A state's weight includes a guess at what its unspent causes are worth to later steps, so that states can be ranked by
+weight alone. The guesses cancel by the end.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from induction.arrays import Floats
+from induction.event.assignment import Assignment
+from induction.event.causes import Records
+from induction.event.hidden import Hidden, Losses
+from induction.event.shares import Pairs
+from induction.gamma import log_add
+from induction.jit import subroutine
+
+EVENT, BRANCH, LOSS = range(3)
+
+STEP = np.dtype(
+    [("kind", np.int64), ("target", np.int64), ("first", np.int64), ("last", np.int64), ("row", np.int64)]
+    + [("closes", np.bool_)],
+    align=True,
+)
+"""`target` is the event (or the end) that the step is at or before; `first:last` are its options; `row` is its row of
+lane weights. A step `closes` a stretch if a single state is left after it, so that nothing carries over."""
+
+OPTION = np.dtype(
+    [("cause", np.int64), ("slot", np.int64), ("log_take", np.float64), ("log_keep", np.float64)]
+    + [("retires", np.bool_), ("best", np.bool_)],
+    align=True,
+)
+"""A state is weighted by `log_keep` for each option whose cause it has not spent, and by `log_take` too for the one
+that it spends. A cause `retires` at its last option, and frees its `slot`, its bit in a state."""
+
+_LOG_SMALL_LOSS = math.log(1e-6)
+"""A loss with a smaller share is taken at its mean, which neglects only how it varies with the other factors."""
+
+
+class Plan(NamedTuple):
+    steps: Records
+    options: Records
+    words: int
+    """The 64-bit words that hold a state's spent causes."""
+    branch_weights: Floats
+    """[row, lane]"""
+    loss_weights: Floats
+    """[row, lane]"""
+    log_constant: float
+
+
+@subroutine
+def make_plan(
+    causes: Records,
+    log_base_idle: Floats,
+    pairs: Pairs,
+    best: Assignment,
+    least_share: float,
+    hidden: Hidden,
+    losses: Losses,
+    loss_count: int,
+    poisson_rate: float,
+    regular: bool,
+) -> Plan:
+    """`log_base_idle` leaves out the `loss_count` losses, and gains those that are too small for a step."""
+    events, (pieces, lanes) = len(best.profit), hidden.end.shape
+    if lanes == 1:
+        pieces = 0
+    first_loss, next_loss = np.full(events + 1, -1, np.int64), np.empty(loss_count, np.int64)
+    for loss in range(loss_count):
+        cause = losses.cause[loss]
+        if pairs.log_idle_share[cause] + losses.log_mean[loss] - causes[cause].log_idle < _LOG_SMALL_LOSS and (
+            not regular or losses.log_mean[loss] - causes[cause].log_idle < _LOG_SMALL_LOSS
+        ):
+            log_base_idle[cause] = log_add(log_base_idle[cause], losses.log_mean[loss])
+        else:
+            next_loss[loss], first_loss[losses.gap[loss]] = first_loss[losses.gap[loss]], loss
+
+    steps = np.empty(events + 1 + pieces + loss_count, STEP)
+    options = np.empty(pairs.starts[events] + loss_count, OPTION)
+    branch_weights = np.zeros((pieces, lanes))
+    count, offered, piece = 0, 0, 0
+    for target in range(events + 1):
+        if piece < pieces and hidden.gap[piece] == target:
+            step, count = steps[count], count + 1
+            step.kind, step.target, step.first, step.last, step.row = BRANCH, target, offered, offered, piece
+            while piece < pieces and hidden.gap[piece] == target:
+                for lane in range(lanes):
+                    unwatched = poisson_rate * (hidden.end[piece, lane] - hidden.start[piece])
+                    branch_weights[step.row, lane] += hidden.log_weight[piece, lane] + unwatched
+                piece += 1
+        loss = first_loss[target]
+        while loss >= 0:
+            step, option, count = steps[count], options[offered], count + 1
+            step.kind, step.target, step.first, step.last, step.row = LOSS, target, offered, offered + 1, loss
+            option.cause, option.log_take, option.best = losses.cause[loss], 0.0, False
+            offered, loss = offered + 1, next_loss[loss]
+        if target < events or regular:
+            step, count = steps[count], count + 1
+            step.kind, step.target, step.first = EVENT, target, offered
+            for pair in range(pairs.starts[target], pairs.starts[min(target + 1, events)]):
+                is_best = pairs.cause[pair] == best.cause[target]
+                if is_best or pairs.share[pair] >= least_share:
+                    option, offered = options[offered], offered + 1
+                    option.cause, option.log_take, option.best = pairs.cause[pair], pairs.log_effect[pair], is_best
+            step.last = offered
+
+    # Backwards, to learn what each cause is still worth and when it retires.
+    worth, retired = np.empty(len(causes)), np.ones(len(causes), np.bool_)
+    for cause in range(len(causes)):
+        worth[cause] = log_base_idle[cause]
+    oldest_later, span, newest = np.empty(count, np.int64), 1, -1
+    oldest = len(causes)
+    for index in range(count - 1, -1, -1):
+        step, oldest_later[index] = steps[index], oldest
+        scale = losses.log_mean[step.row] if step.kind == LOSS else 0.0
+        if step.kind == EVENT and step.target < events:
+            scale = pairs.log_event_scale[step.target]
+        for place in range(step.first, step.last):
+            option = options[place]
+            after = worth[option.cause]
+            worth[option.cause] = log_add(after, option.log_take + scale)
+            option.log_take, option.log_keep = option.log_take - after, after - worth[option.cause]
+            option.retires, retired[option.cause] = retired[option.cause], False
+            oldest = min(oldest, option.cause)
+    for index in range(count):
+        step = steps[index]
+        for place in range(step.first, step.last):
+            newest = max(newest, options[place].cause)
+        span, oldest = max(span, newest - oldest + 1), oldest_later[index]
+        renews = step.kind == EVENT and (not regular or step.first == step.last)
+        step.closes = index == count - 1 or (renews and oldest > newest)
+    words = (span + 63) // 64
+    for place in range(offered):
+        options[place].slot = options[place].cause % (64 * words)
+    log_constant = 0.0
+    for cause in range(len(causes)):
+        log_constant += worth[cause]
+    return Plan(steps[:count], options, words, branch_weights, losses.log_chance, log_constant)

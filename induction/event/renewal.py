@@ -1,0 +1,130 @@
+"""A regular background: the density of each gap between visible ticks, with the hidden ticks inside summed over.
+
+A tick table is [lane, target, skipped]. The target is an event, or the end of the watch after the last event; the
+previous visible tick lies `skipped` events further back than the event just before it, or at the start.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from induction.arrays import Floats, Ints
+from induction.event.hidden import Hidden
+from induction.event.quadrature import MOST_NODES, NODES, WEIGHTS
+from induction.gamma import log_add, log_complement, log_density, log_distribution, log_scale, log_survival, quantile
+from induction.jit import subroutine
+
+_SMOOTH_SHAPE = 8.0
+"""Below this the density's kink at zero is too sharp for plain quadrature."""
+
+
+@subroutine
+def _log_hop(law: Any, lag: float, to_end: bool, stationary: bool) -> float:
+    """The log density of the next tick at this lag or, `to_end`, the log chance of none so soon."""
+    if not (to_end or stationary):
+        return log_density(lag, law.shape, law.rate, law.scale)
+    log_longer = log_survival(lag, law.shape, law.rate, law.scale)
+    if not stationary:
+        return log_longer
+    if not to_end:
+        return log_longer + math.log(law.rate / law.shape)
+    # The integral of S / mean beyond the lag, by parts.
+    log_biased = log_survival(lag, law.shape + 1.0, law.rate, log_scale(law.shape + 1.0, law.rate))
+    return log_biased + log_complement(min(log_longer + math.log(lag * law.rate / law.shape) - log_biased, -1e-16))
+
+
+@subroutine
+def _place_nodes(
+    hidden: Hidden, lane: int, density: float, time: Floats, weight: Floats, since: Floats, gap: Ints
+) -> int:
+    """Quadrature nodes over one lane's hidden time, with when each one's unbroken run began; return how many."""
+    count, piece = 0, 0
+    while piece < len(hidden.start):
+        low, run_gap = hidden.start[piece], hidden.gap[piece]
+        piece += 1
+        while piece < len(hidden.start) and hidden.gap[piece] == run_gap:
+            if hidden.end[piece - 1, lane] < hidden.start[piece]:
+                break
+            piece += 1
+        length = hidden.end[piece - 1, lane] - low
+        wanted = int(length * density) + 3
+        panels = (wanted - 1) // MOST_NODES + 1 if length > 0.0 else 0
+        for panel in range(panels):
+            order = (wanted - 1) // panels + 1
+            for node in range(order):
+                time[count] = low + length * (panel + NODES[order, node]) / panels
+                weight[count], since[count], gap[count] = length * WEIGHTS[order, node] / panels, low, run_gap
+                count += 1
+    return count
+
+
+@subroutine
+def tick_table(
+    law: Any, events: Floats, watched: float, opened: bool, hidden: Hidden, reach: int, fineness: float
+) -> tuple[Floats, float]:
+    """The log tick table, and the work done. Hidden ticks solve the renewal equation by Nystrom's method."""
+    targets, lanes = len(events) + 1, hidden.end.shape[1]
+    table = np.full((lanes, targets, reach), -math.inf)
+    for target in range(targets):
+        for skipped in range(min(reach, target + 1)):
+            lag = events[target] if target < len(events) else watched
+            lag -= events[target - skipped - 1] if skipped < target else 0.0
+            hop = _log_hop(law, lag, target == len(events), skipped == target and not opened)
+            for lane in range(lanes):
+                table[lane, target, skipped] = hop
+    work = targets * reach * (0.02 + 0.001 * lanes)
+    if len(hidden.start) == 0:
+        return table, work
+
+    span = 0.0
+    for piece in range(len(hidden.start)):
+        longest = 0.0
+        for lane in range(lanes):
+            longest = max(longest, hidden.end[piece, lane] - hidden.start[piece])
+        span += longest
+    density = fineness * law.rate / math.sqrt(law.shape) * (2.0 if law.shape < _SMOOTH_SHAPE else 1.0)
+    density = min(density, 64.0 * fineness**3 * len(hidden.start) / max(span, 1e-300))
+    capacity = int(1.1 * span * density) + 2 * MOST_NODES * len(hidden.start)
+    time, weight, since, gap = np.empty(capacity), np.empty(capacity), np.empty(capacity), np.empty(capacity, np.int64)
+    ticks, inflow = np.empty((capacity, reach)), np.empty(reach)
+    shortest = quantile(-45.0, False, law.shape, law.rate, law.scale)
+    longest = quantile(-45.0, True, law.shape, law.rate, law.scale)
+
+    for lane in range(lanes):
+        nodes, node = _place_nodes(hidden, lane, density, time, weight, since, gap), 0
+        for target in range(targets):
+            while True:
+                at_node = node < nodes and gap[node] == target
+                now = time[node] if at_node else events[target] if target < len(events) else watched
+                to_end = not at_node and target == len(events)
+                for skipped in range(reach):
+                    inflow[skipped] = 0.0
+                within_run = 0.0
+                for earlier in range(node - 1, -1, -1):
+                    lag, passed = now - time[earlier], target - gap[earlier]
+                    if passed >= reach or (at_node and lag > longest):
+                        break
+                    if at_node and lag < shortest:
+                        continue
+                    hop = math.exp(_log_hop(law, lag, to_end, False))
+                    for skipped in range(passed, min(reach, target + 1)):
+                        inflow[skipped] += hop * ticks[earlier, skipped - passed]
+                    if at_node and since[earlier] == since[node]:
+                        within_run += hop * weight[earlier]
+                    work += 0.02
+                if not at_node:
+                    break
+                # The mass that the nodes miss, next to this one, is made up at this one's own density.
+                missed = 0.0
+                if law.shape < _SMOOTH_SHAPE or within_run > 1.0:
+                    missed = math.exp(log_distribution(now - since[node], law.shape, law.rate, law.scale)) - within_run
+                for skipped in range(reach):
+                    if skipped <= target:
+                        lag = now - (events[target - skipped - 1] if skipped < target else 0.0)
+                        inflow[skipped] += math.exp(_log_hop(law, lag, False, skipped == target and not opened))
+                    ticks[node, skipped] = weight[node] * inflow[skipped] / max(1.0 - missed, 0.5)
+                node += 1
+            for skipped in range(min(reach, target + 1)):
+                table[lane, target, skipped] = log_add(table[lane, target, skipped], math.log(inflow[skipped]))
+    return table, work

@@ -1,0 +1,54 @@
+"""Which events are a regular background's ticks, if each were otherwise caused with a weight of its own.
+
+That is a Markov chain, solved forwards and backwards. It only guides the sweep, which does the real sum.
+"""
+
+import math
+
+import numpy as np
+
+from induction.arrays import Floats
+from induction.event.hidden import log_mean_of
+from induction.gamma import log_add
+from induction.jit import subroutine
+
+_MOST_LOG_ODDS = 1e5
+
+
+@subroutine
+def follow_ticks(table: Floats, log_caused: Floats, log_background: Floats) -> tuple[Floats, float]:
+    """Set each event's effective weight as a tick in `log_background`.
+
+    Returns the log weight of what is still to come, [target, skipped], and the log share of the likeliest gap at the
+    limit of the table's reach.
+    """
+    lanes, targets, reach = table.shape
+    hops, by_lane = np.empty((targets, reach)), np.empty(lanes)
+    for target in range(targets):
+        for skipped in range(reach):
+            for lane in range(lanes):
+                by_lane[lane] = table[lane, target, skipped]
+            hops[target, skipped] = log_mean_of(by_lane)
+
+    future = np.full((targets + 1, reach + 1), -math.inf)
+    future[targets, 0] = 0.0
+    for target in range(targets - 1, -1, -1):
+        caused = log_caused[target] if target < targets - 1 else -math.inf
+        for skipped in range(reach):
+            tick = hops[target, skipped] + future[target + 1, 0]
+            future[target, skipped] = log_add(tick, caused + future[target + 1, skipped + 1])
+
+    past = np.full(reach + 1, -math.inf)
+    past[0], log_edge = 0.0, -math.inf if future[0, 0] > -math.inf else 0.0
+    for target in range(targets - 1):
+        log_edge = max(log_edge, past[reach - 1] + future[target, reach - 1] - future[0, 0])
+        as_tick, as_effect = -math.inf, -math.inf
+        for skipped in range(reach - 1, -1, -1):
+            as_tick = log_add(as_tick, past[skipped] + hops[target, skipped])
+            as_effect = log_add(as_effect, past[skipped] + future[target + 1, skipped + 1])
+            past[skipped + 1] = past[skipped] + log_caused[target]
+        past[0] = as_tick
+        log_odds = as_tick + future[target + 1, 0] - as_effect
+        if not math.isnan(log_odds):
+            log_background[target] = min(max(log_odds, -_MOST_LOG_ODDS), _MOST_LOG_ODDS)
+    return future, log_edge
