@@ -1,0 +1,198 @@
+"""One interface over a family table [draw, family] of log-likelihoods, for every kind of space.
+
+A structure is given by its `members`: one family for each scored node.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from induction.arrays import Floats, Ints, Relations
+from induction.hypotheses import Hypotheses, LinkSpace, Relation, Structure, StructureList
+from induction.likelihood import Families
+from induction.spaces.circuit import add_links, best, sample, weigh
+from induction.spaces.sizes import cycle_nodes, gate_count, most_parents
+from induction.spaces.wiring import acyclic_circuit, list_circuit, product_circuit
+
+
+class Weighing(NamedTuple):
+    """The posterior that each row of a table gives. A row that nothing explains has -inf, 0 and 0."""
+
+    log_evidence: Floats
+    """[draw]"""
+    entropy_bits: Floats
+    """[draw]"""
+    chances: Floats
+    """[draw, family]"""
+
+
+class Space:
+    def __init__(self, hypotheses: Hypotheses) -> None:
+        self.nodes = hypotheses.nodes
+        self.scored = np.array([self.nodes.index(node) for node in hypotheses.scored_nodes])
+        self.acyclic = bool(cycle_nodes(hypotheses))
+        self.listed: Ints | None = None
+        """The members of the caller's own structures, if the space is a list."""
+        if isinstance(hypotheses, StructureList):
+            self.families, self.listed = _listed_families(self._incoming(hypotheses.structures), self.scored)
+        else:
+            self.families = _combined_families(hypotheses)
+        self.size = len(self.families.effect)
+        self.slot = self.scored.searchsorted(self.families.effect)
+        """[family]: its effect's place among the scored nodes."""
+        self.starts = self.slot.searchsorted(np.arange(len(self.scored)))
+        """[scored node]: its first family."""
+        if isinstance(hypotheses, StructureList):
+            assert self.listed is not None
+            self._circuit = list_circuit(self.size, self.listed, _log([each.prior for each in hypotheses.structures]))
+        elif self.acyclic:
+            inner = np.array([self.nodes.index(node) for node in cycle_nodes(hypotheses)])
+            self._circuit = acyclic_circuit(self.families, self.slot, _family_priors(hypotheses, self.families), inner)
+        else:
+            self._circuit = product_circuit(self.slot, _family_priors(hypotheses, self.families))
+        self.gates = len(self._circuit.gates)
+        self._log_total = 0.0
+        self._log_total = self.weigh(np.zeros((1, self.size)), chances=False).log_evidence[0]
+
+    @cached_property
+    def count(self) -> float:
+        """How many structures there are, to rounding."""
+        totals, flat = np.empty((2, 1)), np.zeros_like(self._circuit.bias)
+        weigh(self._circuit.gates, flat, np.zeros((1, self.size)), totals, np.empty((0, 0)))
+        return float(np.rint(np.exp(totals[0, 0])))
+
+    def weigh(self, table: Floats, chances: bool = True) -> Weighing:
+        totals, by_family = np.empty((2, len(table))), np.empty((len(table) if chances else 0, self.size))
+        weigh(*self._circuit, np.ascontiguousarray(table), totals, by_family)
+        return Weighing(totals[0] - self._log_total, totals[1] / math.log(2), by_family)
+
+    def entropy_bits(self, table: Floats) -> Floats:
+        """[draw]"""
+        return self.weigh(table, chances=False).entropy_bits
+
+    def links(self, chances: Floats) -> Floats:
+        """[draw, cause, effect, relation], from the families' chances [draw, family]."""
+        links = np.zeros((len(chances), len(self.nodes), len(self.nodes), 3))
+        links[..., Relation.NONE] = 1.0
+        links[:, :, self.scored, Relation.NONE] = 0.0
+        add_links(*self.families, np.ascontiguousarray(chances), links)
+        return np.minimum(links, 1.0, out=links)
+
+    def best(self, scores: Floats, count: int) -> Ints:
+        """The members of the most probable structures under one row of scores."""
+        members = np.empty((int(min(count, self.count)), len(self.scored)), np.int64)
+        return members[: best(*self._circuit, self.slot, np.ascontiguousarray(scores), members)]
+
+    def sample(self, table: Floats, rows: Ints, rng: np.random.Generator) -> Ints:
+        """The members of one structure from the posterior of each given row. Sorted rows are quickest."""
+        members = np.empty((len(rows), len(self.scored)), np.int64)
+        sample(*self._circuit, self.slot, np.ascontiguousarray(table), rows, int(rng.integers(2**32)), members)
+        return members
+
+    def log_prior(self, members: Ints) -> Floats:
+        bias = self._circuit.bias
+        if self.listed is None:
+            return np.asarray(bias[members].sum(axis=1) - self._log_total)
+        places = slice(None) if members is self.listed else self.positions(members)
+        return np.asarray(bias[self.size :][places] - self._log_total)
+
+    def positions(self, members: Ints) -> Ints:
+        """Where these structures stand in the caller's list."""
+        return np.array([self._positions[row.tobytes()] for row in members], np.int64)
+
+    def relations(self, members: Ints) -> Relations:
+        """[structure, cause, effect]"""
+        relations = np.zeros((len(members), len(self.nodes), len(self.nodes)), np.int8)
+        relations[:, :, self.scored] = self.families.relations[members].transpose(0, 2, 1)
+        return relations
+
+    def members(self, structures: Sequence[Structure]) -> Ints:
+        """Of structures that lie in the space."""
+        incoming = self._incoming(structures)
+        members = np.empty(incoming.shape[:2], np.int64)
+        for slot, (start, stop) in enumerate(itertools.pairwise((*self.starts, self.size))):
+            known = _keys(self.families.relations[start:stop])
+            order = known.argsort()
+            members[:, slot] = start + order[known.searchsorted(_keys(incoming[:, slot]), sorter=order)]
+        return members
+
+    def subset(self, chosen: Ints) -> Families:
+        """The families at these sorted indices."""
+        return Families(self.families.effect[chosen], self.families.relations[chosen])
+
+    @cached_property
+    def _positions(self) -> dict[bytes, int]:
+        assert self.listed is not None
+        return {row.tobytes(): place for place, row in enumerate(self.listed)}
+
+    def _incoming(self, structures: Sequence[Structure]) -> Relations:
+        """[structure, scored node, cause]"""
+        index = {node: place for place, node in enumerate(self.nodes)}
+        slot = {self.nodes[node]: place for place, node in enumerate(self.scored)}
+        incoming = np.zeros((len(structures), len(slot), len(index)), np.int8)
+        for place, structure in enumerate(structures):
+            for link in structure.links:
+                incoming[place, slot[link.effect], index[link.cause]] = link.relation
+        return incoming
+
+
+_small_space, _large_space = lru_cache(maxsize=64)(Space), lru_cache(maxsize=1)(Space)
+
+
+def space_of(hypotheses: Hypotheses) -> Space:
+    """The built space. The trials of a study share one, so recent ones are kept."""
+    return (_small_space if gate_count(hypotheses) < 20_000 else _large_space)(hypotheses)
+
+
+def _log(weights: Sequence[float]) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(np.array(weights, np.float64))
+
+
+def _keys(relations: Relations) -> np.ndarray:
+    return np.ascontiguousarray(relations).view(f"V{relations.shape[1]}").ravel()
+
+
+def _listed_families(incoming: Relations, scored: Ints) -> tuple[Families, Ints]:
+    members, relations, total = np.empty(incoming.shape[:2], np.int64), [], 0
+    for slot in range(len(scored)):
+        _, first, inverse = np.unique(_keys(incoming[:, slot]), return_index=True, return_inverse=True)
+        members[:, slot] = total + inverse
+        relations.append(incoming[first, slot])
+        total += len(first)
+    return Families(scored.repeat([len(each) for each in relations]), np.concatenate(relations)), members
+
+
+def _combined_families(space: LinkSpace) -> Families:
+    """Each effect's families, those with fewer parents first."""
+    effects, relations = [], []
+    for effect in space.effects:
+        causes = [space.nodes.index(cause) for cause in space.causes if cause != effect]
+        level, last = np.zeros((1, len(space.nodes)), np.int8), np.array([-1])
+        levels = [level]
+        options, kinds = np.repeat(causes, len(space.relations)), np.tile(space.relations, len(causes))
+        for _ in range(most_parents(space, len(causes))):
+            family, option = np.nonzero(last[:, np.newaxis] < options)
+            level, last = level[family], options[option]
+            level[np.arange(len(level)), last] = kinds[option]
+            levels.append(level)
+        relations.append(np.concatenate(levels))
+        effects.append(np.full(len(relations[-1]), space.nodes.index(effect)))
+    return Families(np.concatenate(effects), np.concatenate(relations))
+
+
+def _family_priors(space: LinkSpace, families: Families) -> Floats:
+    """Log weights, up to a constant for each effect."""
+    parents = np.count_nonzero(families.relations, axis=1)
+    if space.link_prior is None:
+        return np.zeros(len(parents))
+    if space.link_prior == 1:
+        candidates = len(space.causes) - np.isin(space.nodes, space.causes)[families.effect]
+        return np.where(parents == candidates, 0.0, -np.inf)
+    if space.link_prior == 0:
+        return np.where(parents == 0, 0.0, -np.inf)
+    return np.asarray(parents * (math.log(space.link_prior) - math.log((1 - space.link_prior) * len(space.relations))))

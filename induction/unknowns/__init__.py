@@ -1,0 +1,1 @@
+"""Integration over the priors of unknown parameters, apart from any scheme."""
