@@ -65,6 +65,12 @@ def as_name(value: Any) -> str:
     return value
 
 
+def as_label(value: Any) -> str | int:
+    """A name, or a whole number in its place: data frames number their trials and participants."""
+    value = lone(value)
+    return as_whole(value, -limits.SEED, limits.SEED) if type(value) in (int, float) else as_name(value)
+
+
 class Record(Schema):
     """A JSON object whose unknown fields are refused by name."""
 
@@ -138,6 +144,13 @@ class Name(Described):
         return as_name(value)
 
 
+class Label(Described):
+    shape: ClassVar = {"type": ["string", "integer"]}
+
+    def read(self, value: Any) -> str | int:
+        return as_label(value)
+
+
 class Choice(Described):
     def __init__(self, description: str, choices: Sequence[str], **options: Any) -> None:
         super().__init__(description, **options)
@@ -179,13 +192,53 @@ class Many(fields.List[Any]):
         loaded, errors = [], {}
         for index, each in enumerate(values):
             try:
-                loaded.append(self.inner.deserialize(each))
+                loaded.append(self.read_one(each))
             except ValidationError as error:
                 errors[index] = error.messages
                 if len(errors) == limits.ERRORS:
                     break
         if errors:
             raise ValidationError(errors)
+        return loaded
+
+    def read_one(self, value: Any) -> Any:
+        return self.inner.deserialize(value)
+
+
+class Rows(Many):
+    """Many flat records of a schema with no hooks or defaults. Well-formed ones skip marshmallow's overhead."""
+
+    def __init__(self, schema: type[Record], description: str, most: int, least: int = 0, **options: Any) -> None:
+        super().__init__(Part(schema), description, most, least, **options)
+        declared: dict[str, Any] = schema().load_fields
+        self.readers = {key: field.read for key, field in declared.items()}
+        self.needed = {key for key, field in declared.items() if field.required}
+
+    def read_one(self, value: Any) -> Any:
+        if type(value) is dict and value.keys() >= self.needed:
+            try:
+                return {key: self.readers[key](cell) for key, cell in value.items()}
+            except (KeyError, ValidationError):
+                pass  # The schema names every fault.
+        return super().read_one(value)
+
+
+class Keyed(Described):
+    """An object with keys of the caller's choosing, and values of one kind."""
+
+    shape: ClassVar = {"type": "object"}
+
+    def __init__(self, values: fields.Field[Any], description: str = "", **options: Any) -> None:
+        super().__init__(description, **options)
+        self.values = values
+
+    def read(self, value: Any) -> dict[str, Any]:
+        loaded = {}
+        for key, each in as_object(value).items():
+            try:
+                loaded[key] = self.values.deserialize(each)
+            except ValidationError as error:
+                raise ValidationError({key: error.messages}) from None
         return loaded
 
 

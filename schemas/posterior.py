@@ -10,7 +10,7 @@ from induction.errors import Refusal
 from induction.question import Question, Scheme
 from schemas import limits, results
 from schemas.answers import answer_json
-from schemas.fields import Choice, Many, Part, Record
+from schemas.fields import Choice, Part, Record, Rows
 from schemas.hypotheses import HypothesesSchema, hypotheses_json
 from schemas.model import ModelSchema, build_model, model_json
 from schemas.options import OptionsSchema, build_options, options_json
@@ -23,8 +23,8 @@ class QuestionSchema(Record):
     """The fields of a posterior request, for the operations that build on it."""
 
     scheme = Choice("How the evidence is weighed.", get_args(Scheme), load_default="event")
-    timelines = Many(
-        Part(TimelineSchema),
+    timelines = Rows(
+        TimelineSchema,
         "Independent episodes that share one structure and one set of parameters.",
         limits.TIMELINES,
         1,

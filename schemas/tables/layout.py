@@ -1,0 +1,103 @@
+"""The `table` field: which columns hold what."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+import webencodings
+from marshmallow import ValidationError, post_load
+
+from schemas.batch import Settings
+from schemas.fields import Choice, Described, Keyed, Label, Many, Name, Part, Record, as_name, lone
+from schemas.problems import invalid, shown
+from schemas.series import as_time
+
+KINDS = ("event", "intervention", "block", "unblock")
+IGNORE = "ignore"
+_MOST_COLUMNS = 1_000
+
+
+class Series(NamedTuple):
+    """A column whose cells hold lists of times."""
+
+    column: str
+    kind: str | None = None
+    node: str | None = None
+    node_column: str | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    timeline: list[str] = field(default_factory=lambda: ["timeline"])
+    node: str = "node"
+    time: str = "time"
+    kind: str | None = "kind"
+    duration: str | None = None
+    kinds: dict[str, str] = field(default_factory=dict)
+    nodes: dict[str, str] = field(default_factory=dict)
+    series: list[Series] = field(default_factory=list)
+    end: str | float | None = None
+    start: str | float | None = None
+    pool_by: list[str] = field(default_factory=list)
+    where: dict[str, list[str | int]] = field(default_factory=dict)
+    vary: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
+    keep: list[str] | None = None
+    decimal: str | None = None
+    encoding: str = "utf-8"
+
+
+class ColumnOrTime(Described):
+    shape: ClassVar = {"type": ["string", "number"]}
+
+    def read(self, value: Any) -> str | float:
+        return as_name(value) if isinstance(lone(value), str) else as_time(value)
+
+
+class SeriesSchema(Record):
+    """A column with a list of times in each cell. With neither `node` nor `node_column`, its cells hold JSON."""
+
+    column = Name("The column.", required=True, example="clicks_A")
+    kind = Choice("What happened at those times; left out, `event`, or what each JSON record says.", KINDS)
+    node = Name("The node at which it happened.", example="A")
+    node_column = Name("In place of `node`: a column that lists the node for each time.")
+
+    @post_load
+    def build(self, given: dict[str, Any], **_: Any) -> Series:
+        if "node" in given and "node_column" in given:
+            raise ValidationError("Give `node` or `node_column`, not both.")
+        return Series(**given)
+
+
+class TableSchema(Record):
+    """How to read the tables. Column names match in any letter case; `$file` and `$row` stand for a row's place."""
+
+    timeline = Many(Name(), "The column or columns that name a timeline (`timeline`).", _MOST_COLUMNS, 1)
+    node = Name("The column of node names (`node`).", example="trial_type")
+    time = Name("The column of times (`time`).", example="onset")
+    kind = Name("The column of kinds (`kind`); or null if every row is an event.", allow_none=True)
+    duration = Name("A column that gives the length of each block, in place of `unblock` rows.")
+    kinds = Keyed(Choice("", (*KINDS, IGNORE)), "What the table's own kinds mean.", example={"click": "intervention"})
+    nodes = Keyed(Name(), "The node that each of the table's own labels stands for.", example={"left": "A"})
+    series = Many(Part(SeriesSchema), "For one row a trial: the columns that hold lists of times.", _MOST_COLUMNS)
+    end = ColumnOrTime("The column that holds each timeline's end (`end`), or one time for all.", example=45)
+    start = ColumnOrTime("The column that holds each timeline's start (`start`, if there is one), or one time for all.")
+    pool_by = Many(Name(), "Score together the timelines that agree in these columns.", _MOST_COLUMNS)
+    where = Keyed(Many(Label(), "", 100_000, 1), "Read only rows with one of these values in each of these columns.")
+    vary = Keyed(
+        Keyed(Settings()),
+        "For a column and each of its values, the fields of the request that differ.",
+        example={"speed": {"fast": {"model": {"delay": {"mean": 1}}}, "slow": {"model": {"delay": {"mean": 3}}}}},
+    )
+    keep = Many(Name(), "The columns to pass through; left out, all the others of `timelines`.", _MOST_COLUMNS)
+    decimal = Choice("The decimal mark, where the table leaves it in doubt.", (".", ","))
+    encoding = Name("The encoding of files with no byte-order mark (`utf-8`).", example="windows-1252")
+
+    @post_load
+    def build(self, given: dict[str, Any], **_: Any) -> Layout:
+        layout = Layout(**given)
+        if webencodings.lookup(layout.encoding) is None:
+            raise invalid(("encoding",), f"{shown(layout.encoding)} is not an encoding. Give one like windows-1252.")
+        for column, cases in layout.vary.items():
+            for value, settings in cases.items():
+                if "timelines" in settings:
+                    raise invalid(("vary", column, value, "timelines"), "The tables give the timelines. Remove these.")
+        return layout
