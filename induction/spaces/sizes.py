@@ -2,24 +2,36 @@
 
 import math
 
-from induction.hypotheses import Hypotheses, LinkSpace
+from induction.hypotheses import Hypotheses, Link, LinkSpace, StructureList
 
 MOST_FAMILIES = 2_500_000
 MOST_ACYCLIC_NODES = 10
+WORK_PER_GATE = 0.015
 
 
 def most_parents(space: LinkSpace, causes: int) -> int:
     return causes if space.max_parents is None else min(causes, space.max_parents)
 
 
-def family_counts(space: LinkSpace) -> list[int]:
-    """For each effect."""
-    candidates = [len(space.causes) - (effect in space.causes) for effect in space.effects]
-    counts = {
-        causes: sum(math.comb(causes, k) * len(space.relations) ** k for k in range(most_parents(space, causes) + 1))
-        for causes in set(candidates)
-    }
-    return [counts[causes] for causes in candidates]
+def family_count(space: Hypotheses) -> int:
+    if not isinstance(space, LinkSpace):
+        return _listed_family_count(space)
+    inner, kinds = len({*space.causes} & {*space.effects}), len(space.relations)
+    return sum(
+        effects * math.comb(causes, parents) * kinds**parents
+        for effects, causes in ((inner, len(space.causes) - 1), (len(space.effects) - inner, len(space.causes)))
+        for parents in range(most_parents(space, causes) + 1)
+    )
+
+
+def _listed_family_count(space: StructureList) -> int:
+    families: set[tuple[Link, ...]] = set()
+    for structure in space.structures:
+        incoming: dict[str, list[Link]] = {}
+        for link in structure.links:
+            incoming.setdefault(link.effect, []).append(link)
+        families.update(map(tuple, incoming.values()))
+    return len(families) + len(space.scored_nodes)
 
 
 def cycle_nodes(space: Hypotheses) -> list[str]:
@@ -35,4 +47,4 @@ def gate_count(space: Hypotheses) -> int:
     if not isinstance(space, LinkSpace):
         return len(space.structures) * (len(space.scored_nodes) + 1)
     inner = len(cycle_nodes(space))
-    return int(sum(family_counts(space)) + 4**inner + inner * 3**inner // 2)
+    return int(family_count(space) + 4**inner + inner * 3**inner // 2)

@@ -65,6 +65,16 @@ class Space:
         weigh(self._circuit.gates, flat, np.zeros((1, self.size)), totals, np.empty((0, 0)))
         return float(np.rint(np.exp(totals[0, 0])))
 
+    @cached_property
+    def everything(self) -> Ints:
+        """The members of every structure, for a space small enough to list."""
+        return self.best(np.zeros(self.size), int(self.count))
+
+    def scores_giving(self, chances: Floats) -> Floats:
+        """Scores under which each effect, taken alone, gives its families these chances."""
+        with np.errstate(divide="ignore"):
+            return np.log(chances) - np.maximum(self._circuit.bias[: self.size], -1e300)
+
     def weigh(self, table: Floats, chances: bool = True) -> Weighing:
         totals, by_family = np.empty((2, len(table))), np.empty((len(table) if chances else 0, self.size))
         weigh(*self._circuit, np.ascontiguousarray(table), totals, by_family)

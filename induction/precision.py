@@ -1,0 +1,20 @@
+"""What is said when an estimate falls short of the tolerance."""
+
+from induction.answer import Caveat
+from induction.errors import Refusal
+
+MOST_EXCESS = 5
+"""Up to this many times the tolerance, an answer is still given."""
+
+
+def judge(error: float, tolerance: float, advice: str) -> tuple[Caveat, ...]:
+    """`error` is the worst standard error among the log-likelihoods that matter."""
+    if error <= tolerance * (1 + 1e-9):
+        return ()
+    shortfall = f"Within the work allowed, a log-likelihood's standard error is {error:.2g}"
+    if error <= MOST_EXCESS * tolerance:
+        return (Caveat("tolerance_not_met", f"{shortfall}, above the tolerance of {tolerance:g}. {advice}"),)
+    raise Refusal(
+        ("options", "tolerance"),
+        f"{shortfall}, over {MOST_EXCESS} times the tolerance of {tolerance:g}, so no posterior is given. {advice}",
+    )

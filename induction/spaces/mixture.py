@@ -1,0 +1,161 @@
+"""The posterior under a weighted mixture of family tables: one row for each draw of the parameters, or each cue."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from induction.answer import Structures
+from induction.arrays import Floats, Ints
+from induction.jit import kernel
+from induction.spaces.space import Space
+
+NOTABLE = 1e-5
+"""Structures with more posterior than this are held to the tolerance."""
+
+_MOST_TERMS = 1e8
+"""A space is listed whole, so that its entropy and its best structures are exact, while that takes fewer terms."""
+
+
+def log_sum(terms: Floats, axis: int = 0) -> Floats:
+    peak = np.maximum(terms.max(axis=axis, keepdims=True), -1e300)
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(np.exp(terms - peak).sum(axis=axis)) + peak.squeeze(axis))
+
+
+@kernel
+def _structure_sums(columns: Floats, log_weights: Floats, members: Ints, sums: Floats) -> None:
+    """Write the log of each structure's weighted likelihood, summed over each of some equal runs of rows."""
+    terms = np.empty(len(log_weights) // sums.shape[1])
+    for structure in range(len(members)):
+        for run in range(sums.shape[1]):
+            start = run * len(terms)
+            column = log_weights[start:]
+            for row in range(len(terms)):
+                terms[row] = column[row]
+            for family in members[structure]:
+                column = columns[family, start:]
+                for row in range(len(terms)):
+                    terms[row] += column[row]
+            peak, total = -math.inf, 0.0
+            for term in terms:
+                if term > peak:
+                    peak = term
+            for term in terms:
+                if term > peak - 24.0:
+                    total += math.exp(term - peak)
+            sums[structure, run] = peak + math.log(total) if total else -math.inf
+
+
+class Mixture:
+    """A structure's likelihood is the sum over rows of exp(the row's log weight + its families' scores)."""
+
+    def __init__(self, space: Space, table: Floats, log_weights: Floats | None = None) -> None:
+        self.space, self.table = space, table
+        self.log_weights = np.zeros(1) if log_weights is None else log_weights
+        self.rows = space.weigh(table)
+        self.joint = self.log_weights + self.rows.log_evidence
+        """[row]: its term of the evidence, in logs."""
+        self.log_evidence = float(self.joint[0] if len(table) == 1 else log_sum(self.joint))
+        self.weights = np.exp(self.joint - max(self.log_evidence, -1e300))
+        """[row]: its posterior."""
+        self.chances = self.weights @ self.rows.chances
+        """[family]"""
+
+    @cached_property
+    def _columns(self) -> Floats:
+        return np.ascontiguousarray(self.table.T)
+
+    def run_sums(self, members: Ints, runs: int) -> Floats:
+        """[structure, run]: the log-likelihood's part from each of some equal runs of rows."""
+        sums = np.empty((len(members), runs))
+        _structure_sums(self._columns, self.log_weights, np.ascontiguousarray(members), sums)
+        return sums
+
+    def log_likelihood(self, members: Ints) -> Floats:
+        if len(self.table) == 1:
+            return np.asarray(self.table[0][members].sum(axis=1) + self.log_weights[0])
+        return self.run_sums(members, 1)[:, 0]
+
+    def log_posterior(self, members: Ints) -> Floats:
+        return self.log_likelihood(members) + self.space.log_prior(members) - self.log_evidence
+
+    def sample(self, count: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        """Rows, sorted, and the members of a structure for each: draws from the joint posterior."""
+        rows = resample(self.weights, count, rng)
+        return rows, self.space.sample(self.table, rows, rng)
+
+    def leaders(self, count: int) -> Ints:
+        """Structures among which the best `count` should lie: all of them, if the space can be listed."""
+        space = self.space
+        if space.listed is not None:
+            return space.listed
+        if len(self.table) == 1:
+            return space.best(self.table[0], count)
+        if space.count * self.table.shape[0] * len(space.scored) <= _MOST_TERMS and space.count <= 2**17:
+            return space.everything
+        # Structures that do well on average, and those that do well under a few parts of the mixture.
+        found = [space.best(space.scores_giving(self.chances), 2 * count + 256)]
+        rows = np.unique(resample(self.weights, 8, np.random.default_rng(0)))
+        found += [space.best(self.table[row], count if len(rows) <= 2 else count // 4 + 16) for row in rows]
+        return np.unique(np.concatenate(found), axis=0)
+
+    def ranked(self, count: int, rng: np.random.Generator) -> tuple[Ints, Floats, float]:
+        """The members and log-likelihoods of the best structures in order, and the entropy in bits."""
+        members = self.leaders(count)
+        log_likelihood = self.log_likelihood(members)
+        log_posterior = log_likelihood + self.space.log_prior(members) - self.log_evidence
+        order = (-log_posterior).argsort(kind="stable")[: count if self.space.listed is None else None]
+        entropy = self.rows.entropy_bits[0] if len(self.table) == 1 else self._entropy(members, log_posterior, rng)
+        return members[order], log_likelihood[order], float(entropy)
+
+    def _entropy(self, members: Ints, log_posterior: Floats, rng: np.random.Generator) -> float:
+        if len(members) == self.space.count or np.exp(log_posterior).sum() > 1 - 1e-6:
+            return max(-float(np.exp(log_posterior) @ np.maximum(log_posterior, -1e300)), 0.0) / math.log(2)
+        # The entropy given the row is exact. Only what the structure says about the row is sampled, and that is small.
+        rows, sampled = self.sample(int(np.clip(_MOST_TERMS / self.table.shape[0] / members.shape[1], 512, 8192)), rng)
+        distinct, inverse = np.unique(sampled, axis=0, return_inverse=True)
+        given_row = self.table[rows[:, np.newaxis], sampled].sum(axis=1) - self.rows.log_evidence[rows]
+        information = np.mean(given_row - self.log_likelihood(distinct)[inverse.ravel()]) + self.log_evidence
+        return float(self.weights @ self.rows.entropy_bits + max(information, 0.0) / math.log(2))
+
+    def structures(
+        self, members: Ints, log_likelihood: Floats, errors: Floats | None, position: Ints | None
+    ) -> Structures:
+        """As they are reported. Without `errors` there is no likelihood to report."""
+        probability = np.exp(np.minimum(log_likelihood + self.space.log_prior(members) - self.log_evidence, 0.0))
+        shown = None if errors is None else log_likelihood
+        return Structures(self.space.relations(members), probability, shown, errors, position)
+
+    def links(self) -> Floats:
+        """[cause, effect, relation]"""
+        return np.asarray(self.space.links(self.chances[np.newaxis])[0])
+
+    def pairs(self) -> Floats:
+        """[first, second, 4]: the chance of no link, of the first to the second only, of the reverse, and of both."""
+        space = self.space
+        if space.listed is not None:
+            present = space.relations(space.listed) != 0
+            return _paired(np.exp(self.log_posterior(space.listed)), ~present, present)
+        if space.acyclic:
+            links = self.links()
+            forward = links[..., 1:].sum(axis=-1)
+            neither = np.maximum(np.minimum(links[..., 0] - forward.T, links[..., 0].T - forward), 0.0)
+            return np.stack((neither, forward, forward.T, np.zeros_like(forward)), axis=-1)
+        pairs = np.zeros((len(space.nodes), len(space.nodes), 4))
+        for start in range(0, len(self.table), 256):
+            links = space.links(self.rows.chances[start : start + 256])
+            pairs += _paired(self.weights[start : start + 256], links[..., 0], links[..., 1:].sum(axis=-1))
+        return pairs
+
+
+def _paired(weights: Floats, absent: np.ndarray, present: np.ndarray) -> Floats:
+    """For parts of the posterior [part, cause, effect] within which a link and its reverse are independent."""
+    ways = ((absent, absent), (present, absent), (absent, present), (present, present))
+    return np.minimum(np.stack([np.einsum("p,pij,pji->ij", weights, *way) for way in ways], axis=-1), 1.0)
+
+
+def resample(weights: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Sorted indices in proportion to the weights, by systematic resampling."""
+    cumulative = weights.cumsum()
+    return cumulative.searchsorted((np.arange(count) + 1 - rng.random()) / count * cumulative[-1])
