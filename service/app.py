@@ -1,0 +1,35 @@
+"""The Flask app."""
+
+from apispec.ext.marshmallow import MarshmallowPlugin
+from flask import Flask
+from flask_smorest import Api
+
+from service import openapi
+from service.batches import batch_routes
+from service.docs_page import docs_routes
+from service.health import health_routes
+from service.jobs import job_routes
+from service.problems import handle_errors
+from service.waiting import WaitingRoom
+from workers.desk import Desk
+
+
+class ProblemApi(Api):
+    DEFAULT_ERROR_RESPONSE_NAME = None
+    """Routes describe their own errors, which are problem documents."""
+
+
+def create_app(desk: Desk) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.config.update(API_TITLE="causaltime", API_VERSION=desk.version, OPENAPI_VERSION="3.1.0", OPENAPI_URL_PREFIX="/")
+    spec = {
+        "marshmallow_plugin": MarshmallowPlugin(schema_name_resolver=openapi.schema_name),
+        "info": {"description": "What caused what, from the timing of events."},
+    }
+    api = ProblemApi(app, spec_kwargs=spec)
+    room = WaitingRoom(desk.settings.web_threads)
+    for routes in (job_routes(desk, room), batch_routes(desk, room), health_routes(desk)):
+        api.register_blueprint(routes)
+    app.register_blueprint(docs_routes)
+    handle_errors(app)
+    return app

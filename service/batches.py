@@ -1,0 +1,130 @@
+"""The routes for batches."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import chain
+from typing import Any
+
+from flask import Response, request
+from flask_smorest import Blueprint
+from marshmallow import Schema, ValidationError
+from werkzeug.exceptions import BadRequest, Conflict, NotFound, UnsupportedMediaType
+
+from schemas import batch as batch_schemas
+from service import openapi
+from service.bodies import BATCH_BYTES, json_bytes, json_response, parse_json, parsing
+from service.caller import current_caller
+from service.envelopes import ResultsQuerySchema, SubmitQuerySchema
+from service.uploads import uploaded_batch
+from service.waiting import USUAL_WAIT, WaitingRoom, come_back
+from workers import batches
+from workers.desk import Desk
+from workers.dry_run import dry_run
+from workers.records import Batch
+from workers.stores.interface import Unavailable
+
+DRY_RUN_ITEMS = 5000
+_MISSING = "There is no such batch. It may have expired or been deleted."
+
+
+def batch_routes(desk: Desk, room: WaitingRoom) -> Blueprint:
+    routes = Blueprint("batches", __name__, url_prefix="/v1/batches", description="Whole studies at once")
+
+    def find(batch_id: str, usual_wait: float) -> Batch:
+        with room.seat(usual_wait) as seconds:
+            if batch := batches.wait(desk, current_caller().name, batch_id, seconds):
+                return batch
+        raise NotFound(_MISSING)
+
+    def take_in(given: batch_schemas.Batch, query: dict[str, Any]) -> Batch | Response:
+        if query["dry_run"]:
+            return json_response(dry_run(given, DRY_RUN_ITEMS))
+        return batches.submit(desk, given, current_caller())
+
+    @routes.route("", methods=["POST"])
+    @routes.doc(**openapi.submit_batch())
+    def submit() -> Response:
+        query = _query(SubmitQuerySchema())
+        if request.mimetype == "multipart/form-data":
+            with uploaded_batch() as given:
+                batch = take_in(given, query)
+                del given
+        elif request.is_json:
+            with parsing(len(text := json_bytes(BATCH_BYTES))):
+                batch = take_in(batch_schemas.BatchSchema().load(parse_json(text)), query)
+        else:
+            raise UnsupportedMediaType("Send JSON as application/json, or tables as multipart/form-data.")
+        if isinstance(batch, Response):
+            return batch
+        with suppress(Unavailable):
+            batch = find(batch.id, USUAL_WAIT)
+        if batch.ended:
+            return json_response(_envelope(batch), 200, {"Location": _url(batch)})
+        return json_response(_envelope(batch), 202, come_back(_url(batch)))
+
+    @routes.route("/<batch_id>")
+    @routes.doc(**openapi.batch())
+    def progress(batch_id: str) -> Response:
+        batch = find(batch_id, 0)
+        return json_response(_envelope(batch), 200, None if batch.ended else {"Retry-After": "1"})
+
+    @routes.route("/<batch_id>", methods=["DELETE"])
+    @routes.doc(**openapi.delete_batch())
+    def delete(batch_id: str) -> Response:
+        if not (batch := desk.store.batch(current_caller().name, batch_id)):
+            raise NotFound(_MISSING)
+        if batch.ended:
+            desk.store.erase(batch.owner, batch.id)
+            return Response(status=204)
+        desk.store.cancel(batch.owner, batch.id)
+        return json_response(_envelope(find(batch_id, 0)))
+
+    @routes.route("/<batch_id>/results")
+    @routes.doc(**openapi.batch_results())
+    def results(batch_id: str) -> Response:
+        query = _query(ResultsQuerySchema())
+        if not (batch := find(batch_id, USUAL_WAIT)).ended:
+            # Part of a table is too easily taken for the whole.
+            raise Conflict(f"The batch is not finished. Poll {_url(batch)} until its status is done.")
+        if query["format"] == "csv":
+            stream, media_type = batches.csv_table(desk.store, batch, query["by"]), "text/csv; charset=utf-8"
+        else:
+            stream, media_type = batches.json_lines(desk.store, batch), "application/x-ndjson"
+        disposition = f'attachment; filename="{batch.id}.{query["format"]}"'
+        return Response(_started(stream), content_type=media_type, headers={"Content-Disposition": disposition})
+
+    return routes
+
+
+def _started(stream: Iterator[bytes]) -> Iterator[bytes]:
+    """Read the first piece while an error can still be answered. A later one breaks the connection."""
+    try:
+        return chain([next(stream, b"")], stream)
+    except batches.Erased:
+        raise NotFound(_MISSING) from None
+
+
+def _query(schema: Schema) -> dict[str, Any]:
+    try:
+        return schema.load(request.args)
+    except ValidationError as error:
+        name, messages = next(iter(error.normalized_messages().items()))
+        known = ", ".join(schema.fields)
+        raise BadRequest(f"The query's {name[:60]!r}: {messages[0]} This route takes {known}.") from None
+
+
+def _url(batch: Batch) -> str:
+    return f"{request.script_root}/v1/batches/{batch.id}"
+
+
+def _envelope(batch: Batch) -> dict[str, Any]:
+    return {
+        "id": batch.id,
+        "status": batch.status,
+        "cached": False,
+        "url": _url(batch),
+        "results_url": f"{_url(batch)}/results",
+        "progress": {"total": batch.total, "done": batch.done, "failed": batch.failed},
+        "expires_at": f"{datetime.fromtimestamp(batch.expires_at, UTC):%Y-%m-%dT%H:%M:%SZ}",
+    }

@@ -1,0 +1,68 @@
+"""Probes, and what the service says of itself."""
+
+from typing import get_args
+
+from flask import Response
+from flask_smorest import Blueprint
+
+from induction.question import Scheme
+from induction.work import MOST_WORK
+from schemas import limits
+from service import bodies, openapi
+from service.bodies import json_response
+from service.envelopes import InfoSchema, LaneSchema, ReadinessSchema
+from service.problems import problem_response
+from service.waiting import LONGEST_WAIT
+from workers.desk import Desk
+from workers.operations import OPERATIONS
+from workers.problems import problem
+from workers.records import LANES, Queue, QueueState
+from workers.settings import MEGABYTE
+
+
+def health_routes(desk: Desk) -> Blueprint:
+    routes = Blueprint("service", __name__, description="The state of the service")
+    settings = desk.settings
+
+    @routes.route("/healthz")
+    @routes.doc(**openapi.route("healthz", "Is the process up?", {200: openapi.content("Yes.", {"type": "object"})}))
+    def healthz() -> Response:
+        return json_response({"status": "ok"})
+
+    @routes.route("/readyz")
+    @routes.doc(**openapi.route("readyz", "Can it answer?", {200: openapi.content("Yes.", ReadinessSchema)}, 503))
+    def readyz() -> Response:
+        queues = desk.store.queues()
+        states = {lane: queues.get(Queue(desk.version, lane), QueueState()) for lane in LANES}
+        lanes = LaneSchema(many=True).dump(state._asdict() for state in states.values())
+        by_name = dict(zip(LANES, lanes, strict=True))
+        if states["live"].warm_workers:
+            return json_response({"status": "ready", "lanes": by_name})
+        reason = "is warm yet" if states["live"].workers else f"of version {desk.version} is running"
+        return problem_response(problem(503, f"No live worker {reason}.", lanes=by_name))
+
+    @routes.route("/v1/info")
+    @routes.doc(**openapi.route("info", "The version, schemes and limits", {200: openapi.content("OK", InfoSchema)}))
+    def info() -> Response:
+        own_limits = {
+            "request_bytes": bodies.REQUEST_BYTES,
+            "batch_bytes": bodies.BATCH_BYTES,
+            "work": MOST_WORK,
+            "wait_seconds": LONGEST_WAIT,
+            "job_seconds": settings.time_limit_seconds,
+            "result_seconds": settings.result_seconds,
+            "batch_seconds": settings.batch_seconds,
+            "queue_places": settings.key_queue_places,
+            "storage_bytes": settings.key_storage_mb * MEGABYTE,
+        }
+        return json_response(
+            {
+                "version": desk.version,
+                "mode": "deployed" if settings.redis_url else "embedded",
+                "schemes": get_args(Scheme),
+                "operations": list(OPERATIONS),
+                "limits": limits.stated() | own_limits,
+            }
+        )
+
+    return routes

@@ -1,0 +1,113 @@
+"""What the OpenAPI document says of each route."""
+
+from importlib import import_module
+from typing import Any
+
+from marshmallow import Schema, fields
+
+from schemas.batch import BatchSchema
+from service import envelopes
+from service.problems import PROBLEM_JSON
+from workers.operations import Operation
+
+Doc = dict[str, Any]
+
+_PROBLEMS = {
+    400: "The body is not JSON, or the query is wrong.",
+    404: "It does not exist, has expired, or belongs to another key.",
+    409: "The batch has not finished.",
+    413: "The body is too large.",
+    415: "The body is of the wrong type.",
+    422: "The request is invalid, or no structure can explain the data.",
+    429: "Your quota is used up.",
+    503: "The service is full, or its store is unavailable.",
+}
+_SUBMISSION = (400, 413, 415, 422, 429, 503)
+_PREFER = {
+    "name": "Prefer",
+    "in": "header",
+    "description": "`wait=N` waits up to N seconds (60 at most) for the work to end; `respond-async` does not wait.",
+    "schema": {"type": "string"},
+}
+
+
+def schema_name(schema: Any) -> str:
+    """Every operation has a `RequestSchema` and a `ResultSchema`, so those are named for their modules too."""
+    kind = schema if isinstance(schema, type) else type(schema)
+    name = kind.__name__.removesuffix("Schema")
+    return kind.__module__.rpartition(".")[2].title() + name if name in ("Request", "Result") else name
+
+
+def route(name: str, summary: str, answers: dict[int, Doc], *problems: int, **rest: Any) -> Doc:
+    described = {str(status): answer for status, answer in answers.items()}
+    described |= {str(status): content(_PROBLEMS[status], envelopes.ProblemSchema, PROBLEM_JSON) for status in problems}
+    described["default"] = content("Any other problem.", envelopes.ProblemSchema, PROBLEM_JSON)
+    return {"operationId": name, "summary": summary, "responses": described, **rest}
+
+
+def content(description: str, schema: Any, media_type: str = "application/json") -> Doc:
+    return {"description": description, "content": {media_type: {"schema": schema}}}
+
+
+def operation(row: Operation) -> Doc:
+    schemas = import_module(row.schemas)
+    done = envelopes.JobSchema.from_dict(
+        {"result": fields.Nested(schemas.ResultSchema, required=True)}, name=f"{row.name.title()}Job"
+    )
+    answers = {200: content("The finished job.", done), 202: content("Not finished yet.", envelopes.JobSchema)}
+    body = {"required": True, "content": {"application/json": {"schema": schemas.RequestSchema}}}
+    return route(row.name, row.summary, answers, *_SUBMISSION, requestBody=body, parameters=[_PREFER])
+
+
+def job() -> Doc:
+    answers = {200: content("The job, finished or not.", envelopes.JobSchema)}
+    return route("job", "Poll a job", answers, 404, 503, parameters=[_PREFER])
+
+
+def submit_batch() -> Doc:
+    table = {"type": "string", "format": "binary"}
+    form = {
+        "type": "object",
+        "required": ["request", "events"],
+        "properties": {
+            "request": {"type": "string", "description": "JSON: a posterior request without its timelines."},
+            "events": {"type": "array", "items": table, "description": "CSV or TSV: timeline, node, time, kind."},
+            "timelines": {**table, "description": "CSV or TSV: timeline, end, start, and columns to pass through."},
+            "table": {"type": "string", "description": "JSON: how to read tables that have other columns."},
+        },
+    }
+    media = {"application/json": {"schema": BatchSchema}, "multipart/form-data": {"schema": form}}
+    ended = {"oneOf": [envelopes.BatchStateSchema, envelopes.DryRunSchema]}
+    answers = {
+        200: content("The finished batch, or the report of a dry run.", ended),
+        202: content("Not finished yet.", envelopes.BatchStateSchema),
+    }
+    return route(
+        "submit_batch",
+        "Score many items, given as JSON or as tables",
+        answers,
+        *_SUBMISSION,
+        requestBody={"required": True, "content": media},
+        parameters=[_PREFER, _query(envelopes.SubmitQuerySchema)],
+    )
+
+
+def batch() -> Doc:
+    answers = {200: content("The batch, finished or not.", envelopes.BatchStateSchema)}
+    return route("batch", "Poll a batch", answers, 404, 503, parameters=[_PREFER])
+
+
+def delete_batch() -> Doc:
+    answers = {200: content("Cancelled.", envelopes.BatchStateSchema), 204: {"description": "Erased."}}
+    return route("delete_batch", "Cancel a running batch, or erase one that has ended", answers, 404, 503)
+
+
+def batch_results() -> Doc:
+    stream: Doc = {"description": "A line for each item, in input order: {id, result} or {id, error}. Or a table."}
+    stream["content"] = {"application/x-ndjson": {}, "text/csv": {}}
+    parameters = [_PREFER, _query(envelopes.ResultsQuerySchema)]
+    return route("batch_results", "Fetch a batch's results", {200: stream}, 400, 404, 409, 503, parameters=parameters)
+
+
+def _query(schema: type[Schema]) -> Doc:
+    return {"in": "query", "schema": schema}

@@ -1,0 +1,1 @@
+"""Scoring files from the command line, here or on a server."""

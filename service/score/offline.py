@@ -1,0 +1,78 @@
+"""Scoring with no server. A batch takes the embedded service's path, through a store that is thrown away after."""
+
+import signal
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import orjson
+from marshmallow import ValidationError
+
+from induction.work import Meter
+from schemas.batch import Batch, BatchSchema
+from service.logs import configure_logging
+from service.score.study import Output, Tables, progress_bar, refusal
+from workers import problems
+from workers.operations import Operation
+from workers.records import Caller
+from workers.settings import Settings
+from workers.version import engine_version
+
+
+class Offline:
+    def __init__(self, processes: int) -> None:
+        self._processes = processes
+
+    def answer(self, operation: Operation, body: Any) -> Any:
+        try:
+            if operation.expand:
+                body = resolve_name(operation.expand)(body, lambda _: None)
+            outcome = operation.answer(operation.load(body), Meter(), engine_version())
+        except ValidationError as error:
+            outcome = problems.invalid(error)
+        if outcome.status != 200:
+            raise refusal(orjson.loads(outcome.body))
+        return orjson.loads(outcome.body)
+
+    def dry_run(self, study: Tables | Any) -> Any:
+        from workers.dry_run import dry_run
+
+        return dry_run(_read(study))
+
+    def score(self, study: Tables | Any, output: Output) -> tuple[int, int]:
+        """Write the results, and return how many items failed and how many there were."""
+        from workers import batches
+        from workers.runners.local import LocalRunner
+
+        given, caller = _read(study), Caller("offline")
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with tempfile.TemporaryDirectory(prefix="causaltime-", ignore_cleanup_errors=True) as folder:
+            unlimited: dict[str, Any] = {"storage_mb": sys.maxsize, "key_storage_mb": sys.maxsize}
+            settings = replace(Settings.from_environment(), redis_url="", data_dir=Path(folder), **unlimited)
+            processes = min(self._processes, len(given.items))
+            runner = LocalRunner(settings, engine_version(), {"bulk": processes}, configure_logging)
+            with runner, progress_bar(len(given.items)) as bar:
+                batch = batches.submit(runner.desk, given, caller)
+                while not batch.ended:
+                    batch = batches.wait(runner.desk, caller.name, batch.id, 0.2) or batch
+                    bar.update(batch.done + batch.failed - bar.n)
+            as_csv = output.format == "csv"
+            store = runner.store
+            output.write(batches.csv_table(store, batch, output.by) if as_csv else batches.json_lines(store, batch))
+        return batch.failed, batch.total
+
+
+def _read(study: Tables | Any) -> Batch:
+    try:
+        if not isinstance(study, Tables):
+            return BatchSchema().load(study)
+        from schemas.tables import Upload, read_batch
+
+        events = [Upload(path.name, path.read_bytes()) for path in study.events]
+        timelines = Upload(study.timelines.name, study.timelines.read_bytes()) if study.timelines else None
+        return read_batch(study.request, study.table, events, timelines)
+    except ValidationError as error:
+        raise refusal(orjson.loads(problems.invalid(error).body)) from None

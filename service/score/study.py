@@ -1,0 +1,69 @@
+"""What the command line was given, and how it reports back."""
+
+import codecs
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+import orjson
+
+
+@dataclass(frozen=True)
+class Tables:
+    request: Any
+    table: Any
+    events: tuple[Path, ...]
+    timelines: Path | None
+
+
+@dataclass(frozen=True)
+class Output:
+    path: Path | None
+    format: str = "jsonl"
+    by: str = "link"
+
+    def write(self, pieces: Iterable[bytes]) -> None:
+        """A file is replaced only by a whole result."""
+        if self.path is None or (self.path.exists() and not self.path.is_file()):
+            with click.open_file(self.path or "-", "wb") as stream:
+                stream.writelines(pieces)
+                stream.flush()
+            return
+        partial = self.path.with_name(f"{self.path.name}.partial")
+        try:
+            with partial.open("wb") as file:
+                file.writelines(pieces)
+            partial.replace(self.path)
+        except OSError as error:
+            raise click.ClickException(f"{self.path} could not be written: {error}") from None
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def write_document(self, document: Any) -> None:
+        self.write([orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)])
+
+
+def read_json(path: Path) -> Any:
+    with click.open_file(path, "rb") as file:
+        return parse_json(file.read(), str(path))
+
+
+def parse_json(text: bytes, source: str) -> Any:
+    try:
+        return orjson.loads(text.removeprefix(codecs.BOM_UTF8))
+    except orjson.JSONDecodeError as error:
+        raise click.ClickException(f"{source} is not JSON: {error}.") from None
+
+
+def refusal(problem: dict[str, Any]) -> click.ClickException:
+    faults = [f"{error['pointer']}: {error['detail']}".removeprefix(": ") for error in problem.get("errors", ())]
+    return click.ClickException("\n".join(faults) or problem["detail"])
+
+
+def progress_bar(total: int) -> Any:
+    """Shown only on a terminal."""
+    from tqdm import tqdm
+
+    return tqdm(total=total, unit=" items", disable=None, delay=0.2)

@@ -1,0 +1,76 @@
+"""`causaltime score`, offline and against a server."""
+
+import csv
+import json
+import subprocess
+
+import pytest
+from click.testing import CliRunner
+
+from service.cli import commands
+from tests.servers import CAUSALTIME, environment, free_port
+from tests.service.questions import assert_right, batch, chance_of_link, question
+from tests.service.test_http_batches import EVENTS, REQUEST, TIMELINES
+
+
+def run(*arguments, **options):
+    return CliRunner().invoke(commands, [str(argument) for argument in arguments], catch_exceptions=False, **options)
+
+
+@pytest.fixture(params=["offline", "remote"])
+def where(request):
+    return ["--url", request.getfixturevalue("embedded").url] if request.param == "remote" else []
+
+
+def test_one_request_gives_the_same_result_as_the_service(where, embedded, tmp_path):
+    (file := tmp_path / "question.json").write_text(json.dumps(asked := question()), "utf-8-sig")
+    printed = json.loads(run("score", file, *where).stdout)
+    assert printed == embedded.post("/v1/posterior", asked).json()["result"]
+    assert json.loads(run("posterior", "-", *where, input=json.dumps(asked)).stdout) == printed
+
+
+def test_a_batch_is_written_whole_and_a_failed_item_shows_in_the_exit_status(where):
+    sent = batch(300)
+    sent["items"][2]["scheme"] = "tarot"
+    ran = subprocess.run(
+        [*CAUSALTIME, "score", "-", *where], input=json.dumps(sent), capture_output=True, text=True, env=environment()
+    )
+    assert (ran.returncode, ran.stderr) == (1, "Error: 1 of 300 items failed.\n")
+    lines = [json.loads(line) for line in ran.stdout.splitlines()]
+    assert lines.pop(2)["error"]["errors"][0]["pointer"] == "/scheme"
+    del sent["items"][2]
+    for item, line in zip(sent["items"], lines, strict=True):
+        assert_right(item, line["result"])
+
+
+def test_tables_give_a_table(where, tmp_path):
+    (events := tmp_path / "events.csv").write_text(EVENTS)
+    (timelines := tmp_path / "timelines.csv").write_text(TIMELINES)
+    arguments = ["score", events, "--timelines", timelines, "--request", REQUEST, *where]
+    assert json.loads(run(*arguments, "--dry-run").stdout)["total"] == 2
+    assert run(*arguments, "--processes", 1, "-o", tmp_path / "out.csv").exit_code == 0
+    with (tmp_path / "out.csv").open() as table:
+        chances = [float(row["generative"]) for row in csv.DictReader(table)]
+    assert chances == [chance_of_link(question(3)), chance_of_link(question(0.5))]
+    assert "overwrite" in run(*arguments, "-o", events).stderr
+    assert events.read_text() == EVENTS
+
+
+@pytest.mark.parametrize(("text", "words"), [("{", "not JSON"), ('{"timelines": []}', "/hypotheses"), ("[]", "/")])
+def test_bad_input_is_named_and_leaves_the_old_output(where, tmp_path, text, words):
+    (output := tmp_path / "out.json").write_text("precious")
+    ran = run("score", "-", "-o", output, *where, input=text)
+    assert (ran.exit_code, output.read_text()) == (1, "precious")
+    assert words in ran.stderr
+
+
+def test_mistakes_in_the_command_are_explained(tmp_path):
+    (events := tmp_path / "events.csv").write_text(EVENTS)
+    assert "--request" in run("score", events).stderr
+    assert "does not exist" in run("score", events, "-o", tmp_path / "missing" / "out.csv").stderr
+    assert "cannot be reached" in run("score", "-", "--url", f"http://127.0.0.1:{free_port()}", input="{}").stderr
+
+
+def test_a_port_in_use_is_explained(embedded):
+    ran = subprocess.run([*CAUSALTIME, "serve", "--port", str(embedded.port)], capture_output=True, env=environment())
+    assert (ran.returncode, b"Choose another port" in ran.stderr, b"Traceback" in ran.stderr) == (1, True, False)

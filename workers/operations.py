@@ -1,0 +1,125 @@
+"""The table of operations. A row gives an operation its route, cache, queue and command."""
+
+import hashlib
+import logging
+from dataclasses import dataclass
+from functools import cache
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+import orjson
+
+from induction.errors import OverBudget, Refusal
+from induction.work import Meter
+from workers import problems
+from workers.records import Outcome
+
+log = logging.getLogger(__name__)
+
+
+class Task(NamedTuple):
+    """A request that has been checked."""
+
+    request: Any
+    payload: bytes
+    """Its one spelling, with every default filled in."""
+
+
+@dataclass(frozen=True)
+class Operation:
+    """The parts are named and not imported, so that the web process never loads the kernels."""
+
+    name: str
+    summary: str
+    schemas: str
+    """A module with `RequestSchema`, `ResultSchema`, `resolved(request)` and `result(request, answer)`."""
+    compute: str
+    """(request, Meter) -> answer"""
+    cost: str
+    """request -> the work expected, found cheaply"""
+    warm_up: str = ""
+    """Compiles or loads the kernels."""
+    repeatable: bool = True
+    """Whether the same body always means the same request."""
+    expand: str = ""
+    """(body, a reader of batches) -> the body with the results of any batches that it names written out"""
+
+    def load(self, body: Any) -> Any:
+        """Raises ValidationError."""
+        return _request_schema(self.schemas).load(body)
+
+    def check(self, body: Any) -> Task:
+        request = self.load(body)
+        return Task(request, dumps(_named(self.schemas).resolved(request), orjson.OPT_SORT_KEYS))
+
+    def expected_work(self, request: Any) -> float:
+        return _named(self.cost)(request)
+
+    def job_id(self, payload: bytes, version: str, owner: str) -> str:
+        return hashlib.sha256(f"{version}\0{owner}\0{self.name}\0".encode() + payload).hexdigest()[:32]
+
+    def answer(self, request: Any, meter: Meter, version: str) -> Outcome:
+        """Compute a result or a problem. Only `OverBudget` escapes."""
+        try:
+            result = _named(self.schemas).result(request, _named(self.compute)(request, meter))
+            return Outcome(200, dumps(result | {"version": version}))
+        except OverBudget:
+            raise
+        except Refusal as refusal:
+            return problems.invalid(refusal)
+        except MemoryError:
+            log.error("ran out of memory")
+            return problems.OUT_OF_MEMORY
+        except Exception:
+            log.exception("the computation failed")
+            return problems.BROKEN
+
+
+OPERATIONS = {
+    operation.name: operation
+    for operation in [
+        Operation(
+            "posterior",
+            "Infer what caused what from the timing of events",
+            schemas="schemas.posterior",
+            compute="induction.posterior:posterior",
+            cost="induction.demands:cost",
+            warm_up="induction.posterior:warm_up",
+        ),
+        Operation(
+            "fits",
+            "Fit models' predictions to people's judgments",
+            schemas="schemas.fits",
+            compute="induction.fits.comparison:fit",
+            cost="induction.fits.study:cost",
+            expand="schemas.fits:with_batches",
+        ),
+    ]
+}
+
+
+def warm_up() -> bool:
+    """Whether all went well. If not, a worker still starts, so that jobs fail clearly rather than wait for ever."""
+    sound = True
+    for operation in OPERATIONS.values():
+        try:
+            _request_schema(operation.schemas)
+            _named(operation.compute)
+            if operation.warm_up:
+                _named(operation.warm_up)()
+        except Exception:
+            log.exception("%s could not be warmed up", operation.name)
+            sound = False
+    return sound
+
+
+def dumps(document: Any, option: int = 0) -> bytes:
+    return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY | option)
+
+
+_named = cache(resolve_name)
+
+
+@cache
+def _request_schema(module: str) -> Any:
+    return _named(module).RequestSchema()

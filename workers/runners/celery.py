@@ -1,0 +1,127 @@
+"""The deployed runner. Celery carries the calls and keeps the pool of processes; the store keeps the jobs."""
+
+import logging
+import os
+import socket
+import threading
+import uuid
+from contextlib import suppress
+from functools import cache
+
+from celery import Celery, signals
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from workers import operations
+from workers.desk import Desk
+from workers.records import Lane, Queue
+from workers.settings import Settings
+from workers.stores.interface import Unavailable
+from workers.stores.redis import PREFIX, TIMEOUT_SECONDS, RedisStore, connect
+from workers.upkeep import Upkeep
+from workers.worker import Worker, give_way
+
+TASK = "causaltime.take_turn"
+
+log = logging.getLogger(__name__)
+
+
+def celery_app(settings: Settings) -> Celery:
+    app = Celery("causaltime", broker=settings.redis_url.replace("unix://", "redis+socket://", 1))
+    app.conf.update(
+        accept_content=["json"],
+        task_ignore_result=True,
+        task_publish_retry=False,
+        # With these two, a busy worker leaves a call for an idle one.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        broker_pool_limit=settings.web_threads,
+        broker_transport_options={
+            "socket_timeout": TIMEOUT_SECONDS,
+            "socket_connect_timeout": TIMEOUT_SECONDS,
+            # Leases recover jobs, so calls need no record, and can be taken even from a Redis that is full.
+            "ack_emulation": False,
+            "priority_steps": [0],
+        },
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        worker_redirect_stdouts=False,
+        worker_lost_wait=settings.tick_seconds,
+    )
+    return app
+
+
+class CeleryRunner:
+    def __init__(self, settings: Settings, version: str) -> None:
+        self.desk = Desk(settings, RedisStore(settings), self, version)
+        self._app = celery_app(settings)
+        self._app.conf.broker_transport_options["max_retries"] = 0
+        self._redis = connect(settings.redis_url)
+
+    def queue_name(self, lane: Lane) -> str:
+        return f"{PREFIX}calls:{Queue(self.desk.version, lane)}"
+
+    def call(self, lane: Lane, workers: int) -> bool:
+        try:
+            for _ in range(workers):
+                self._app.send_task(TASK, queue=self.queue_name(lane), ignore_result=True)
+        except (OperationalError, RedisError, OSError) as error:
+            log.warning("could not call a worker: %s", type(error).__name__)
+            return False
+        return True
+
+    def unanswered(self, lane: Lane) -> int:
+        try:
+            return self._redis.llen(self.queue_name(lane))
+        except RedisError as error:
+            raise Unavailable(f"Redis: {type(error).__name__}") from error
+
+
+def work(settings: Settings, version: str, lane: Lane, processes: int) -> None:
+    """Run a Celery worker for one lane, until it is told to stop."""
+    runner = CeleryRunner(settings, version)
+    name = f"{lane}-{uuid.uuid4().hex[:8]}@{socket.gethostname()}"
+    ready = threading.Event()
+    upkeep = Upkeep(runner.desk, name, lambda: {lane: ready.is_set()})
+    upkeep.start()
+    operations.warm_up()  # Before the fork, so that a replacement child is warm at once.
+    app = celery_app(settings)
+
+    @cache
+    def worker() -> Worker:
+        """Made in each child, since neither threads nor connections survive a fork."""
+        give_way(lane)
+        own = CeleryRunner(settings, version)
+        return Worker(settings, own.desk.store, Queue(version, lane), f"{name}:{os.getpid()}", own.call)
+
+    @app.task(name=TASK, shared=False)
+    def take_turn() -> None:
+        worker().take_turn()
+
+    @signals.worker_ready.connect
+    def on_ready(**_: object) -> None:
+        ready.set()
+        with suppress(Unavailable):
+            upkeep.beat()
+
+    @signals.worker_shutting_down.connect
+    def on_shutting_down(**_: object) -> None:
+        ready.clear()
+
+    @signals.setup_logging.connect
+    def keep_logging_as_it_is(**_: object) -> None:
+        logging.getLogger("celery").setLevel(logging.WARNING)
+
+    app.Worker(
+        hostname=name,
+        queues=[runner.queue_name(lane)],
+        concurrency=processes,
+        pool_cls="prefork",
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()

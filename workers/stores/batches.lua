@@ -1,0 +1,80 @@
+-- Batches. This follows jobs.lua, and adds the keys:
+--   batch:ID      hash  its progress and its brief
+--   chunks:ID     set   the ids of its jobs
+--   pages:ID      hash  the index of a page's first item -> the page
+--   expiries      zset  the id of a batch that has ended -> when it expires
+
+-- Chunks can be too many to unpack, so they are read from ARGV: an id and a payload for each.
+local function add_chunks(first, last, batch, owner, request_id, queue, operation)
+    for index = first, last, 2 do
+        add(ARGV[index], ARGV[index + 1], owner, request_id, 0, queue, operation, batch, 0)
+        call('SADD', key('chunks', batch), ARGV[index])
+    end
+    return waiting(queue)
+end
+
+local function set_charge(id, owner, charge)
+    use(owner, 'storage', charge - call('HGET', key('batch', id), 'charge'))
+    call('HSET', key('batch', id), 'charge', charge)
+end
+
+local function end_batch(id, owner, status)
+    set_charge(id, owner, call('HGET', key('batch', id), 'stored'))
+    use(owner, 'places', -1)
+    call('HSET', key('batch', id), 'status', status, 'expires_at', now + settings.batch_seconds)
+    call('ZADD', key('expiries'), now + settings.batch_seconds, id)
+    announce_end(id)
+end
+
+function store.accept_batch(id, owner, total, charge, stored, expires_at, brief, request_id, queue, operation)
+    local full = refusal(owner, 1, tonumber(charge), charge)
+    if full then return full end
+    call('HSET', key('batch', id), 'owner', owner, 'total', total, 'charge', charge, 'expires_at', expires_at,
+        'status', 'queued', 'done', 0, 'failed', 0, 'stored', stored, 'brief', brief, 'queue', queue)
+    use(owner, 'places', 1)
+    use(owner, 'storage', tonumber(charge))
+    return add_chunks(11, #ARGV, id, owner, request_id, queue, operation)
+end
+
+-- After the named arguments come the remaining chunks, and then a job id and an outcome for each spare result.
+function store.advance(id, holder, start, done, failed, content, chunk_count)
+    if not holds(id, holder) then return 0 end
+    local batch, request_id, queue, operation =
+        unpack(call('HMGET', key('job', id), 'batch', 'request_id', 'queue', 'operation'))
+    local owner, last_chunk = drop(id), 7 + 2 * chunk_count
+    call('SREM', key('chunks', batch), id)
+    if memory_shortfall(0) <= 0 then
+        for index = last_chunk + 1, #ARGV, 2 do
+            local entry = owner .. ':' .. ARGV[index]
+            if call('EXISTS', key('outcome', entry)) == 0 then keep(entry, ARGV[index + 1], 'spare') end
+        end
+        trim_cache(settings.cache)
+    end
+    if content ~= '' then
+        local record = key('batch', batch)
+        call('HSET', key('pages', batch), start, content)
+        set_charge(batch, owner, math.max(call('HGET', record, 'charge'), call('HINCRBY', record, 'stored', #content)))
+        local ended = call('HINCRBY', record, 'done', done) + call('HINCRBY', record, 'failed', failed)
+        if ended == tonumber(call('HGET', record, 'total')) then end_batch(batch, owner, 'done') end
+    end
+    return add_chunks(8, last_chunk, batch, owner, request_id, queue, operation)
+end
+
+function store.cancel(owner, id)
+    local batch_owner, status, queue = unpack(call('HMGET', key('batch', id), 'owner', 'status', 'queue'))
+    if batch_owner ~= owner or status == 'done' or status == 'cancelled' then return end
+    for _, chunk in ipairs(call('SMEMBERS', key('chunks', id))) do drop(chunk) end
+    call('HINCRBY', key('waiting'), queue, 0 - call('LLEN', key('line', queue, owner, id)))
+    call('DEL', key('chunks', id), key('line', queue, owner, id))
+    call('LREM', key('lines', queue, owner), 0, id)
+    if call('EXISTS', key('lines', queue, owner)) == 0 then call('LREM', key('owners', queue), 0, owner) end
+    end_batch(id, owner, 'cancelled')
+end
+
+function store.erase(owner, id)
+    if call('HGET', key('batch', id), 'owner') ~= owner then return end
+    store.cancel(owner, id)
+    set_charge(id, owner, 0)
+    call('ZREM', key('expiries'), id)
+    call('UNLINK', key('batch', id), key('pages', id))
+end

@@ -1,0 +1,170 @@
+-- Queues, leases and the cache. `prefix`, `grace` and `settings` are set by redis.py. The keys, after the prefix:
+--   job:ID                     hash    a job that has not ended
+--   owners:QUEUE               list    owners with jobs waiting, in turn order
+--   lines:QUEUE:OWNER          list    that owner's batches in turn order, with '' for the single jobs
+--   line:QUEUE:OWNER:BATCH     list    job ids
+--   waiting                    hash    queue -> count
+--   leases                     zset    job id -> when the lease lapses
+--   outcome:OWNER:ID           string  three digits of status, then the body
+--   cached, spare              zset    OWNER:ID -> when it was made
+--   sizes                      hash    OWNER:ID -> bytes
+--   usage                      hash    places, storage, cache, places:OWNER, storage:OWNER
+--   ended:ID                   stream  wakes those who wait
+--   attended                   zset    queue -> when a worker was last seen
+--   heartbeats                 zset    "QUEUE WARM WORKER" -> when it lapses
+
+local call = redis.call
+local clock = call('TIME')  -- One clock for every machine.
+local now = clock[1] + clock[2] / 1e6
+
+local function key(...) return prefix .. table.concat({...}, ':') end
+local function used(what) return tonumber(call('HGET', key('usage'), what) or 0) end
+local function waiting(queue) return tonumber(call('HGET', key('waiting'), queue) or 0) end
+local function holds(id, holder) return call('HGET', key('job', id), 'holder') == holder end
+
+local function use(owner, what, amount)
+    if amount == 0 then return end
+    call('HINCRBY', key('usage'), what, amount)
+    call('HINCRBY', key('usage'), what .. ':' .. owner, amount)
+end
+
+local function announce_end(id)
+    call('XADD', key('ended', id), '*', 'ended', 1)
+    call('EXPIRE', key('ended', id), 10)
+end
+
+local function forget(entry)
+    call('HINCRBY', key('usage'), 'cache', 0 - (call('HGET', key('sizes'), entry) or 0))
+    call('HDEL', key('sizes'), entry)
+    call('ZREM', key('cached'), entry)
+    call('ZREM', key('spare'), entry)
+    call('DEL', key('outcome', entry))
+end
+
+local function keep(entry, outcome, tier)
+    forget(entry)
+    call('SET', key('outcome', entry), outcome, 'PX', math.ceil(settings.result_seconds * 1000))
+    call('ZADD', key(tier), now, entry)
+    call('HSET', key('sizes'), entry, #outcome)
+    call('HINCRBY', key('usage'), 'cache', #outcome)
+end
+
+local function trim_cache(size)
+    for _, tier in ipairs({{'spare', '+inf'}, {'cached', now - grace}}) do
+        while used('cache') > size do
+            local oldest = call('ZRANGEBYSCORE', key(tier[1]), '-inf', tier[2], 'LIMIT', 0, 1)[1]
+            if not oldest then break end
+            forget(oldest)
+        end
+    end
+end
+
+-- A tenth of Redis's memory is kept free, so that accepted work can still be announced and finished.
+local function memory_shortfall(wanted)
+    local info = call('INFO', 'memory')
+    local limit = tonumber(info:match('maxmemory:(%d+)'))
+    return limit > 0 and info:match('used_memory:(%d+)') + wanted - 0.9 * limit or 0
+end
+
+-- Returns nothing if there is room, and otherwise what is full and whether it is the owner's own quota.
+local function refusal(owner, places, storage, bytes)
+    if used('places:' .. owner) + places > settings.key_queue_places then return {'queue', 1} end
+    if storage > 0 and used('storage:' .. owner) + storage > settings.key_storage then return {'storage', 1} end
+    if used('places') + places > settings.queue_places then return {'queue', 0} end
+    if storage > 0 and used('storage') + storage > settings.storage then return {'storage', 0} end
+    trim_cache(settings.cache)
+    if used('cache') > 2 * settings.cache then return {'cache', 0} end
+    local shortfall = memory_shortfall(bytes)
+    if shortfall > 0 and shortfall <= used('cache') then
+        trim_cache(used('cache') - shortfall)
+        shortfall = memory_shortfall(bytes)
+    end
+    if shortfall > 0 then return {'memory', 0} end
+end
+
+local function line_up(id)
+    local queue, owner, batch = unpack(call('HMGET', key('job', id), 'queue', 'owner', 'batch'))
+    if call('RPUSH', key('line', queue, owner, batch), id) == 1
+        and call('RPUSH', key('lines', queue, owner), batch) == 1 then
+        call('RPUSH', key('owners', queue), owner)
+    end
+    call('ZADD', key('attended'), 'NX', now, queue)
+    return call('HINCRBY', key('waiting'), queue, 1)
+end
+
+local function add(id, payload, owner, request_id, live_only, queue, operation, batch, places)
+    call('HSET', key('job', id), 'payload', payload, 'owner', owner, 'request_id', request_id, 'live_only', live_only,
+        'queue', queue, 'operation', operation, 'batch', batch, 'places', places, 'attempts', 0, 'holder', '')
+    use(owner, 'places', tonumber(places))
+    return line_up(id)
+end
+
+local function drop(id)
+    local owner, places = unpack(call('HMGET', key('job', id), 'owner', 'places'))
+    use(owner, 'places', 0 - places)
+    call('ZREM', key('leases'), id)
+    call('DEL', key('job', id))
+    return owner
+end
+
+local function requeue(id, forgiven)
+    call('ZREM', key('leases'), id)
+    call('HSET', key('job', id), 'holder', '')
+    if forgiven then call('HINCRBY', key('job', id), 'attempts', -1) end
+    return line_up(id)
+end
+
+local store = {}
+
+function store.accept(id, payload, owner, request_id, live_only, queue, operation, batch, places)
+    local status = tonumber(call('GETRANGE', key('outcome', owner, id), 0, 2))
+    if call('EXISTS', key('job', id)) == 1 or (status and status < 500) then return 0 end
+    local full = refusal(owner, places, 0, #payload)
+    if full then return full end
+    forget(owner .. ':' .. id)
+    call('DEL', key('ended', id))
+    return add(id, payload, owner, request_id, live_only, queue, operation, batch, places)
+end
+
+function store.report(owner, id)
+    local job_owner, batch, holder = unpack(call('HMGET', key('job', id), 'owner', 'batch', 'holder'))
+    if job_owner == owner and batch == '' then return holder == '' and 'queued' or 'running' end
+    return call('GET', key('outcome', owner, id))
+end
+
+function store.claim(queue, holder)
+    local owner = call('LPOP', key('owners', queue))
+    if not owner then return false end
+    local batch = call('LPOP', key('lines', queue, owner))
+    local id = call('LPOP', key('line', queue, owner, batch))
+    if call('EXISTS', key('line', queue, owner, batch)) == 1 then call('RPUSH', key('lines', queue, owner), batch) end
+    if call('EXISTS', key('lines', queue, owner)) == 1 then call('RPUSH', key('owners', queue), owner) end
+    if batch ~= '' then call('HSET', key('batch', batch), 'status', 'running') end
+    call('HSET', key('job', id), 'holder', holder)
+    call('ZADD', key('leases'), now + settings.lease_seconds, id)
+    return {id, owner, batch, call('HINCRBY', key('job', id), 'attempts', 1), call('HINCRBY', key('waiting'), queue, -1),
+        unpack(call('HMGET', key('job', id), 'request_id', 'live_only', 'operation', 'payload'))}
+end
+
+function store.renew(id, holder)
+    return holds(id, holder) and call('ZADD', key('leases'), now + settings.lease_seconds, id) + 1
+end
+
+function store.finish(id, holder, outcome)
+    if not holds(id, holder) then return end
+    keep(drop(id) .. ':' .. id, outcome, 'cached')
+    trim_cache(settings.cache)
+    announce_end(id)
+end
+
+function store.move(id, holder, queue)
+    if not holds(id, holder) then return 0 end
+    call('HSET', key('job', id), 'queue', queue)
+    return requeue(id, true)
+end
+
+function store.release(holder, crashed)
+    for _, id in ipairs(call('ZRANGE', key('leases'), 0, -1)) do
+        if holds(id, holder) then requeue(id, crashed == '0') end
+    end
+end

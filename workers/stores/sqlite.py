@@ -1,0 +1,113 @@
+"""The embedded store: one SQLite file, shared by the web process and its children."""
+
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple
+
+from workers.records import Batch, Job, Outcome, Page, Queue, QueueState
+from workers.settings import Settings
+from workers.stores.interface import HEARTBEAT_TICKS
+from workers.stores.sqlite_jobs import SqliteJobs
+
+_UNDER_WAY = "status IN ('queued', 'running')"
+
+
+class SqliteStore(SqliteJobs):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._news = threading.Event()
+
+    def notify(self) -> None:
+        """Tell this process's waiters that something has ended, which SQLite cannot do."""
+        news, self._news = self._news, threading.Event()
+        news.set()
+
+    def wait(self, work_id: str, seconds: float) -> None:
+        news = self._news
+        query = f"SELECT 1 FROM jobs WHERE id = :id UNION ALL SELECT 1 FROM batches WHERE id = :id AND {_UNDER_WAY}"
+        if self._run(query, id=work_id):
+            news.wait(min(seconds, 0.25))
+
+    def accept_batch(self, batch: Batch, brief: bytes, chunks: Sequence[Job]) -> int:
+        with self._transaction():
+            self._admit(batch.owner, 1, batch.charge)
+            self._run("INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *astuple(batch))
+            self._run("INSERT INTO briefs VALUES (?, ?)", batch.id, brief)
+            return self._add(chunks)
+
+    def batch(self, owner: str, batch_id: str) -> Batch | None:
+        rows = self._run("SELECT * FROM batches WHERE id = ? AND owner = ?", batch_id, owner)
+        return Batch(*rows[0]) if rows else None
+
+    def brief(self, batch_id: str) -> bytes | None:
+        return self._value("SELECT content FROM briefs WHERE batch = ?", batch_id)
+
+    def advance(self, chunk: Job, page: Page | None, rest: Sequence[Job], spare: Mapping[str, Outcome]) -> int:
+        with self._transaction():
+            if not self._drop(chunk):
+                return 0
+            for job_id, outcome in spare.items():
+                self._keep(chunk.caller.name, job_id, outcome, spare=True)
+            self._trim_cache()
+            if page:
+                self._run("INSERT INTO pages VALUES (?, ?, ?)", chunk.batch, page.start, page.content)
+                complete = self._value(
+                    """UPDATE batches SET done = done + ?, failed = failed + ?, stored = stored + ?,
+                    charge = max(charge, stored + ?) WHERE id = ? RETURNING done + failed = total""",
+                    *(page.done, page.failed, len(page.content), len(page.content), chunk.batch),
+                )
+                if complete:
+                    self._end(chunk.caller.name, chunk.batch, "done")
+            return self._add(rest) if rest else self._waiting(chunk.queue)
+
+    def page_starts(self, batch_id: str) -> list[int]:
+        return [start for (start,) in self._run("SELECT start FROM pages WHERE batch = ? ORDER BY start", batch_id)]
+
+    def page(self, batch_id: str, start: int) -> bytes | None:
+        return self._value("SELECT content FROM pages WHERE batch = ? AND start = ?", batch_id, start)
+
+    def cancel(self, owner: str, batch_id: str) -> None:
+        with self._transaction():
+            self._cancel(owner, batch_id)
+        self.notify()
+
+    def erase(self, owner: str, batch_id: str) -> None:
+        with self._transaction():
+            self._cancel(owner, batch_id)
+            self._run("DELETE FROM batches WHERE id = ? AND owner = ?", batch_id, owner)
+
+    def _cancel(self, owner: str, batch_id: str) -> None:
+        if self._end(owner, batch_id, "cancelled"):
+            self._run("DELETE FROM jobs WHERE batch = ?", batch_id)
+            self._run("DELETE FROM lines WHERE batch = ?", batch_id)
+
+    def _end(self, owner: str, batch_id: str, status: str) -> bool:
+        query = f"""UPDATE batches SET status = ?, charge = stored, expires_at = ?
+            WHERE id = ? AND owner = ? AND {_UNDER_WAY} RETURNING 1"""
+        return bool(self._run(query, status, time.time() + self.settings.batch_seconds, batch_id, owner))
+
+    def beat(self, worker: str, queue: Queue, warm: bool) -> None:
+        self._run("INSERT OR REPLACE INTO heartbeats VALUES (?, ?, ?, ?)", str(queue), worker, warm, time.time())
+
+    def queues(self) -> dict[Queue, QueueState]:
+        rows = self._run(
+            """SELECT queue,
+                (SELECT coalesce(sum(waiting), 0) FROM lines WHERE queue = heartbeats.queue),
+                (SELECT count(*) FROM jobs WHERE holder > '' AND queue = heartbeats.queue),
+                sum(worker > '' AND seen > :fresh), sum(warm AND seen > :fresh), :now - max(seen)
+            FROM heartbeats GROUP BY queue""",
+            now=time.time(),
+            fresh=time.time() - HEARTBEAT_TICKS * self.settings.tick_seconds,
+        )
+        return {Queue.named(name): QueueState(*state) for name, *state in rows}
+
+    def tidy(self) -> None:
+        now = time.time()
+        with self._transaction():
+            self._requeue("holder > '' AND lease_end < ?", now, forgiven=False)
+            self._run("DELETE FROM outcomes WHERE spare IN (0, 1) AND made < ?", now - self.settings.result_seconds)
+            self._trim_cache()
+            self._run(f"DELETE FROM batches WHERE expires_at < ? AND NOT {_UNDER_WAY}", now)
+            idle = "seen < ? AND queue NOT IN (SELECT queue FROM lines UNION SELECT queue FROM jobs WHERE holder > '')"
+            self._run(f"DELETE FROM heartbeats WHERE {idle}", now - self.settings.lease_seconds)
