@@ -120,7 +120,7 @@ def check_named(named: Sequence[Structure], space: Hypotheses, where: Path) -> N
         if strays := [link for link in structure.links if link not in allowed]:
             reason = f"they do not allow {shown(link_name(strays[0]))}"
         elif isinstance(space, LinkSpace):
-            reason = _excluded(structure.links, space)
+            reason = excluded(structure.links, space)
         else:
             reason = "" if structure.links in listed else "it is not among their `structures`"
         if reason:
@@ -152,12 +152,12 @@ def _link_space(fields: dict[str, Any]) -> LinkSpace:
         raise invalid(("effects",), "No node links to itself. Name an effect that differs from the cause.")
     relations = tuple(sorted(RELATIONS[name] for name in fields.pop("relations", ["generative"])))
     space = LinkSpace(causes, effects, relations, **fields)
-    if space.link_prior == 1 and (reason := _excluded(space.allowed_links, space)):
+    if space.link_prior == 1 and (reason := excluded(space.allowed_links, space)):
         raise invalid(("link_prior",), f"At 1 only the full graph is left, and {reason}. Give a chance below 1.")
     return space
 
 
-def _excluded(links: Iterable[Link], space: LinkSpace) -> str:
+def excluded(links: Iterable[Link], space: LinkSpace) -> str:
     """Why `max_parents` or `acyclic` removes this graph, if one does."""
     pairs = {link[:2] for link in links}
     if space.max_parents is not None:

@@ -31,9 +31,9 @@ def pointer(where: Path) -> str:
     return _encodable("".join(f"/{step}" for step in steps))
 
 
-def invalid(where: Path, detail: str) -> ValidationError:
+def invalid(where: Path, detail: str | list[Any] | dict[Any, Any]) -> ValidationError:
     """An error at `where`, counted from the field or schema that raises it."""
-    messages: Any = [detail]
+    messages: Any = [detail] if isinstance(detail, str) else detail
     for step in reversed(where):
         messages = {step: messages}
     return ValidationError(messages)

@@ -1,0 +1,211 @@
+"""Predictions and judgments: their fields, and how they are matched up into a study."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from marshmallow import ValidationError
+
+from induction.arrays import Floats, Ints
+from induction.fits.study import CHANCE, Study
+from schemas import limits
+from schemas.fields import Described, Label, Name, Number, Record, as_label, as_list, as_number, lone
+from schemas.problems import invalid, listing, shown
+
+ROUNDING = 1e-3
+"""How far from 1 a trial's probabilities may sum. R writes four decimals unless told otherwise."""
+
+MenuKey = tuple[str, str]
+"""A trial and its part."""
+
+
+class Choices(Described):
+    shape: ClassVar = {"type": ["string", "integer", "array"], "items": {"type": ["string", "integer"]}}
+
+    def read(self, value: Any) -> list[str]:
+        return [as_choice(choice) for choice in as_list(value)]
+
+
+class Chances(Described):
+    shape: ClassVar = {"type": ["number", "array"], "items": {"type": "number"}}
+
+    def read(self, value: Any) -> list[float]:
+        return [as_number(chance, 0, 1 + ROUNDING) for chance in as_list(value)]
+
+
+class Chosen(Described):
+    shape: ClassVar = {"type": ["string", "integer", "object", "array"]}
+
+    def read(self, value: Any) -> str:
+        return as_choice(value)
+
+
+def as_choice(value: Any) -> str:
+    """Unlike a name, a choice may be blank or long: it can be a list of links."""
+    if type(value := lone(value)) is str and value.isprintable():
+        return value
+    if isinstance(value, dict | list):
+        raise ValidationError("Give the choice's name. Only a batch's predictions can be matched by their links.")
+    return str(as_label(value))
+
+
+class PredictionSchema(Record):
+    """A model's probability for a choice on a trial; or, by `batch` and `over`, for every trial of a batch."""
+
+    model = Name("The model's name.", required=True, example="event")
+    trial = Label("The trial.", example="t1")
+    part = Label("Which question, if the trial asks several.")
+    choice = Choices("The choice, or a list of them.", example="A->B")
+    probability = Chances("Its probability, or a list of theirs.", example=0.8)
+    batch = Name("In place of the above: a finished batch, whose item ids are the trials.")
+    over = Name("With `batch`: whether people chose among `structures` (the default), or judged each of the `pairs`.")
+
+
+class JudgmentSchema(Record):
+    """What one participant chose on one trial."""
+
+    participant = Label("Who chose.", required=True, example="p1")
+    trial = Label("The trial.", required=True, example="t1")
+    part = Label("Which question, if the trial asks several.")
+    choice = Chosen(
+        "One of the trial's choices. Against a batch, a graph in any spelling.", required=True, example="A->B"
+    )
+    fold = Label("Its fold, for cross-validation. Give one for every judgment or for none.", allow_none=True)
+    density = Number("Activations per unit time in the trial, for the `density` response.", 0, allow_none=True)
+
+
+@dataclass(frozen=True, eq=False)
+class NamedStudy(Study):
+    """A study, with the names that its numbers stand for."""
+
+    menu_choices: dict[MenuKey, list[str]]
+    participant_names: list[str | int]
+
+
+def build_study(predictions: list[dict[str, Any]], judgments: list[dict[str, Any]], response: Any) -> NamedStudy:
+    """Everything is put in sorted order but the models, and trials that nobody judged are dropped."""
+    offered = _offered(predictions)
+    menus: dict[MenuKey, dict[str, int]] = {}
+    for index, judgment in enumerate(judgments):
+        if (key := _menu_key(judgment)) not in menus:
+            menus[key] = {choice: rank for rank, choice in enumerate(_menu(offered, key, index))}
+        if judgment["choice"] not in menus[key]:
+            raise invalid(
+                ("judgments", index, "choice"),
+                f"{shown(judgment['choice'])} is not a choice on {_spoken(key)}, which has {listing(menus[key])}. "
+                "Correct it, or predict it.",
+            )
+    menus = dict(sorted(menus.items()))
+    starts = np.cumsum([0, *map(len, menus.values())])
+    if len(menus) * np.diff(starts).max() > 4 * limits.PREDICTIONS:
+        raise invalid(
+            ("predictions",), "These trials differ too much in their number of choices. Fit the largest apart."
+        )
+    numbers = {key: number for number, key in enumerate(menus)}
+    keys = [_menu_key(judgment) for judgment in judgments]
+    chosen_menus = np.array([numbers[key] for key in keys])
+    choices = starts[chosen_menus] + [menus[key][each["choice"]] for key, each in zip(keys, judgments, strict=True)]
+    names, participants = _numbered(judgment["participant"] for judgment in judgments)
+    given = _column(judgments, "fold", any(judgment.get("fold") is not None for judgment in judgments))
+    folds = None if given is None else _numbered(given)[1]
+    densities = _densities(judgments, response)
+    order = np.lexsort([column for column in (densities, folds, choices, participants) if column is not None])
+    return NamedStudy(
+        models=tuple(offered),
+        probabilities=np.array(
+            [[own[key][choice] for key in menus for choice in menus[key]] for own in offered.values()]
+        ),
+        menu_starts=starts,
+        menu_trials=_numbered(trial for trial, _ in menus)[1],
+        menus=chosen_menus[order],
+        choices=choices[order],
+        participants=participants[order],
+        folds=None if folds is None else folds[order],
+        densities=None if densities is None else densities[order],
+        response=response,
+        menu_choices={key: list(menu) for key, menu in menus.items()},
+        participant_names=names,
+    )
+
+
+def _menu_key(record: dict[str, Any]) -> MenuKey:
+    return str(record["trial"]), str(record.get("part", ""))
+
+
+def _spoken(key: MenuKey) -> str:
+    return f"trial {shown(key[0])}" + (f", part {shown(key[1])}" if key[1] else "")
+
+
+def _offered(predictions: list[dict[str, Any]]) -> dict[str, dict[MenuKey, dict[str, float]]]:
+    """Each model's probabilities, by menu and choice."""
+    offered: dict[str, dict[MenuKey, dict[str, float]]] = {}
+    firsts: dict[tuple[str, MenuKey], int] = {}
+    for index, row in enumerate(predictions):
+        if "batch" in row or "over" in row:
+            raise invalid(("predictions", index), "Give `batch` and `over` to the server that holds the batch.")
+        for field in ("trial", "choice", "probability"):
+            if field not in row:
+                raise invalid(("predictions", index, field), "This field is required, unless you give a `batch`.")
+        if len(row["choice"]) != len(row["probability"]):
+            raise invalid(("predictions", index, "probability"), "Give one probability for each choice.")
+        model, key = row["model"], _menu_key(row)
+        firsts.setdefault((model, key), index)
+        menu = offered.setdefault(model, {}).setdefault(key, {})
+        for choice, probability in zip(row["choice"], row["probability"], strict=True):
+            if choice in menu:
+                detail = f"{shown(model)} predicts {shown(choice)} twice on {_spoken(key)}. Remove one."
+                raise invalid(("predictions", index, "choice"), detail)
+            menu[choice] = probability
+    for (model, key), index in firsts.items():
+        if model == CHANCE:
+            raise invalid(("predictions", index, "model"), "Chance is always reported. Give this model another name.")
+        if abs((total := math.fsum(offered[model][key].values())) - 1) > ROUNDING:
+            raise invalid(
+                ("predictions", index, "probability"),
+                f"The probabilities of {shown(model)} on {_spoken(key)} sum to {total:.6g}, not 1. "
+                "List every choice, unrounded: a `top` list leaves some out.",
+            )
+    return offered
+
+
+def _menu(offered: dict[str, dict[MenuKey, dict[str, float]]], key: MenuKey, judgment: int) -> list[str]:
+    """The choices of a judged trial, on which all the models must agree."""
+    first = next(iter(offered))
+    for model, menus in offered.items():
+        if key not in menus:
+            detail = f"{shown(model)} has no predictions for {_spoken(key)}. Add them, or remove this judgment."
+            raise invalid(("judgments", judgment, "trial"), detail)
+        if odd := menus[key].keys() ^ offered[first][key].keys():
+            raise invalid(
+                ("predictions",),
+                f"On {_spoken(key)}, only one of {shown(first)} and {shown(model)} lists {shown(min(odd))}. "
+                "Give every model the same choices, with a probability of 0 where need be.",
+            )
+    return sorted(offered[first][key])
+
+
+def _numbered(labels: Iterable[str | int]) -> tuple[list[str | int], Ints]:
+    """The distinct labels in order, and the number of each label given. 7 and "7" are one."""
+    labels = list(labels)
+    distinct = sorted({str(label): label for label in labels}.values(), key=lambda each: (type(each) is str, each))
+    numbers = {str(label): number for number, label in enumerate(distinct)}
+    return distinct, np.array([numbers[str(label)] for label in labels])
+
+
+def _column(judgments: list[dict[str, Any]], field: str, needed: bool) -> list[Any] | None:
+    if not needed:
+        return None
+    column = [judgment.get(field) for judgment in judgments]
+    if None in column:
+        why = "Other judgments have one" if field == "fold" else "The `density` response needs it"
+        raise invalid(("judgments", column.index(None), field), f"{why}, so give every judgment a `{field}`.")
+    return column
+
+
+def _densities(judgments: list[dict[str, Any]], response: str) -> Floats | None:
+    given = _column(judgments, "density", response == "density")
+    if given is not None and max(given) < limits.SMALLEST:
+        raise invalid(("judgments", 0, "density"), "Every density is 0. Correct them, or use the `softmax` response.")
+    return None if given is None else np.array(given)
