@@ -10,9 +10,10 @@ from typing import Any, ClassVar, NamedTuple
 from marshmallow import ValidationError, post_load
 
 from schemas import limits
-from schemas.fields import Described, Many, Record, as_label, as_object
+from schemas.fields import Described, Many, Record
 from schemas.posterior import QuestionSchema
 from schemas.problems import invalid, shown
+from schemas.values import as_label, as_object
 
 TOP = 5
 _MERGED_BY_KEY = ("model", "options")

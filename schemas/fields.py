@@ -1,10 +1,5 @@
-"""Fields that are strict about types, and lenient about what R and MATLAB cannot tell apart.
+"""The marshmallow fields that requests are made of. Each takes a description, and may take an `example`."""
 
-Those languages write a scalar and a list of one alike, and so too `{}` and `[]`. Every field takes its description
-first and an `example` last, for the OpenAPI document.
-"""
-
-import re
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any, ClassVar
@@ -13,62 +8,9 @@ from marshmallow import Schema, ValidationError, fields
 
 from schemas import limits
 from schemas.problems import listing, shown, suggestion
+from schemas.values import as_label, as_list, as_name, as_number, as_object, as_whole, lone
 
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def lone(value: Any) -> Any:
-    """The value, out of its list of one if it came in one."""
-    return value[0] if type(value) is list and len(value) == 1 else value
-
-
-def as_list(value: Any) -> list[Any]:
-    if type(value) is list:
-        return value
-    return [] if type(value) is dict and not value else [value]
-
-
-def as_object(value: Any) -> dict[str, Any]:
-    value = lone(value)
-    if isinstance(value, dict):
-        return value
-    if type(value) is list and not value:
-        return {}
-    raise ValidationError(f"Give an object, not {shown(value)}.")
-
-
-def as_number(value: Any, low: float = -limits.LARGEST, high: float = limits.LARGEST) -> float:
-    value = lone(value)
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        raise ValidationError(f"Give a number, not {shown(value)}.")
-    if not low <= value <= high:
-        wanted = "above 0" if value <= 0 < low == limits.SMALLEST else f"from {low:g} to {high:g}"
-        raise ValidationError(f"Give a number {wanted}, not {shown(value)}.")
-    return value + 0.0
-
-
-def as_whole(value: Any, low: int, high: int) -> int:
-    value = lone(value)
-    if type(value) not in (int, float) or not low <= value <= high or value % 1:
-        raise ValidationError(f"Give a whole number from {low:,} to {high:,}, not {shown(value)}.")
-    return int(value)
-
-
-def as_name(value: Any) -> str:
-    value = lone(value)
-    if not isinstance(value, str):
-        raise ValidationError(f"Give a name in quotes, not {shown(value)}.")
-    if not value.strip() or len(value) > limits.NAME_LENGTH:
-        raise ValidationError(f"Give a name that is not blank and has at most {limits.NAME_LENGTH} characters.")
-    if not value.isprintable() and _UNPRINTABLE.search(value):
-        raise ValidationError(f"Take the control characters or broken Unicode out of {shown(value)}.")
-    return value
-
-
-def as_label(value: Any) -> str | int:
-    """A name, or a whole number in its place: data frames number their trials and participants."""
-    value = lone(value)
-    return as_whole(value, -limits.SEED, limits.SEED) if type(value) in (int, float) else as_name(value)
+_MESSAGES: dict[str, Any] = {"required": "This field is required.", "null": "Give a value, not null, or leave it out."}
 
 
 class Record(Schema):
@@ -88,10 +30,7 @@ class Described(fields.Field[Any]):
     """A field with a description. Subclasses say how to `read` it and give its JSON Schema as `shape`."""
 
     shape: ClassVar[Mapping[str, Any]] = {}
-    default_error_messages: ClassVar[dict[str, str]] = {  # type: ignore[misc]
-        "required": "This field is required.",
-        "null": "Give a value, not null, or leave it out.",
-    }
+    default_error_messages = _MESSAGES
 
     def __init__(self, description: str = "", *, example: Any = None, **options: Any) -> None:
         super().__init__(metadata={**self.shape, **_notes(description, example)}, **options)
@@ -166,7 +105,7 @@ class Choice(Described):
 class Part(fields.Nested):
     """An object with a schema of its own."""
 
-    default_error_messages = Described.default_error_messages
+    default_error_messages = _MESSAGES
 
     def __init__(self, schema: Any, description: str = "", *, example: Any = None, **options: Any) -> None:
         super().__init__(schema, metadata=_notes(description, example), **options)
@@ -175,7 +114,7 @@ class Part(fields.Nested):
 class Many(fields.List[Any]):
     """A list of `least` to `most` values, or one value alone."""
 
-    default_error_messages = Described.default_error_messages
+    default_error_messages = _MESSAGES
 
     def __init__(
         self, inner: Any, description: str, most: int, least: int = 0, *, example: Any = None, **options: Any

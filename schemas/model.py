@@ -10,9 +10,10 @@ from induction.errors import Path
 from induction.model import LEAST_DISPERSION, Background, GammaLaw, GammaPrior, Model, Poisson, Prevention, Value
 from induction.question import Scheme
 from schemas import limits
-from schemas.fields import Choice, Flag, Part, Record, lone
+from schemas.fields import Choice, Flag, Part, Record
 from schemas.priors import Parameter, support, value_json
 from schemas.problems import invalid, shown
+from schemas.values import lone
 
 _SPREADS = ("sd", "shape", "dispersion")
 _ROUNDING = 1 + 1e-12

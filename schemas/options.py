@@ -11,10 +11,11 @@ from induction.hypotheses import Hypotheses
 from induction.question import Options, Scheme
 from induction.timeline import Timeline
 from schemas import limits
-from schemas.fields import Choice, Described, Flag, Many, Name, Number, Part, Record, Whole, lone
+from schemas.fields import Choice, Described, Flag, Many, Name, Number, Part, Record, Whole
 from schemas.hypotheses import GraphSchema, check_named, graph_json
 from schemas.problems import invalid, shown
 from schemas.series import as_times
+from schemas.values import lone
 
 _DEFAULTS = Options()
 _COMMON = ("top", "seed", "tolerance", "clip", "ignore", "at", "named", "pairs")

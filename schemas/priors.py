@@ -7,8 +7,9 @@ from marshmallow import ValidationError, post_load
 
 from induction.model import GammaPrior, LogUniform, Prior, Uniform, Value
 from schemas import limits
-from schemas.fields import Described, Many, Number, Part, Record, as_number, lone
+from schemas.fields import Described, Many, Number, Part, Record
 from schemas.problems import invalid, shown
+from schemas.values import as_number, lone
 
 
 class GammaPriorSchema(Record):
@@ -73,7 +74,7 @@ class Parameter(Described):
 
     def read(self, value: Any) -> Value:
         if isinstance(lone(value), dict):
-            return _PRIOR.load(value)  # type: ignore[no-any-return]
+            return _PRIOR.load(value)
         if isinstance(lone(value), list):
             raise ValidationError(f'Give a number, or a prior such as {{"uniform": [1, 2]}}, not {shown(value)}.')
         return as_number(value, self.low, self.high)

@@ -10,8 +10,9 @@ from marshmallow import ValidationError
 
 from induction.arrays import Floats, Ints
 from schemas import limits
-from schemas.fields import Described, as_list, as_name, as_number, as_object, as_whole, lone
+from schemas.fields import Described
 from schemas.problems import shown
+from schemas.values import as_list, as_name, as_number, as_object, as_whole, lone
 
 _NUMBERS = {int, float}
 
@@ -103,7 +104,7 @@ def _each(read: Callable[[Any], Any], values: list[Any]) -> list[Any]:
     loaded: list[Any] = []
     try:
         for value in values:
-            loaded.append(read(value))  # noqa: PERF401 (the length so far is the index of a fault)
+            loaded.append(read(value))
     except ValidationError as error:
         raise ValidationError({len(loaded): error.messages}) from None
     return loaded

@@ -50,7 +50,7 @@ class Search:
         self.excess = None if densities is None else densities - 1
 
     def log_likelihoods(self, judgments: Ints, precision: Floats, share: Floats) -> Floats:
-        return self.softmax.terms(judgments, precision * self._gains(judgments, share))[0]  # type: ignore[no-any-return]
+        return self.softmax.terms(judgments, precision * self._gains(judgments, share))[0]
 
     def best(self, sets: Sets, guess: Floats) -> Best:
         """Fit each set, starting from a guess at its precision."""

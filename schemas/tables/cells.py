@@ -68,12 +68,12 @@ def _inside(cell: str) -> str:
 
 
 def _decimal_mark(sheet: Sheet, column: str, texts: Sequence[str], at: Sequence[int]) -> str:
-    """A comma is the decimal mark if no number has a point, and it cannot be setting thousands apart."""
+    """A number with both marks settles it. Else a comma is decimal if there are no points and it is not thousands."""
     commas = [position for position, text in enumerate(texts) if "," in text]
     unclear = [position for position in commas if _GROUPED["."].fullmatch(texts[position])]
     if any("." in text for text in texts):
-        if all("." in texts[position] for position in commas):
-            return "." if unclear else ","
+        if both := next((texts[position] for position in commas if "." in texts[position]), None):
+            return max(".,", key=both.rindex)
         first, doubt = commas[0], "while other numbers there have a point. Write them all one way, or set"
     elif len(unclear) < len(commas) or sheet.separator == ";":
         return ","

@@ -1,84 +1,16 @@
 """Gathers the rows of the tables into episodes: one for each timeline."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
 from marshmallow import ValidationError
 
-from schemas.fields import as_name
 from schemas.problems import shown
 from schemas.tables.cells import MISSING, numbers
+from schemas.tables.episode import Episode, Key, Switch
 from schemas.tables.layout import Layout
 from schemas.tables.log import read_log
 from schemas.tables.sheet import FILE, Sheet, fold
-
-Key = tuple[str, ...]
-
-
-class Switch(NamedTuple):
-    """A block or an unblock."""
-
-    time: float
-    blocks: bool
-    row: int
-
-
-@dataclass(eq=False, slots=True)
-class Episode:
-    key: Key
-    sheet: Sheet
-    row: int
-    """With `sheet`, where it was first met."""
-    log: Sheet | None = None
-    cells: dict[str, str] = field(default_factory=dict)
-    bounds: dict[str, float] = field(default_factory=dict)
-    times: dict[tuple[str, str], list[float]] = field(default_factory=dict)
-    """By kind and node."""
-    switches: dict[str, list[Switch]] = field(default_factory=dict)
-
-    @property
-    def name(self) -> str:
-        return "/".join(self.key)
-
-    def fault(self, detail: str) -> ValidationError:
-        return self.sheet.fault(self.row, detail)
-
-    def timeline(self) -> dict[str, Any]:
-        """The timeline as a request would give it."""
-        if "end" not in self.bounds:
-            raise self.fault(
-                f"{shown(self.name)} has no `end`, and that is never inferred. Give it in a column, or one for all "
-                "in `table.end`. If the row is not a trial, leave it out with `table.where`."
-            )
-        fields: dict[str, Any] = dict(self.bounds)
-        for (kind, node), times in self.times.items():
-            fields.setdefault(f"{kind}s", {})[node] = times
-        if self.switches:
-            fields["blocks"] = {node: self._blocks(node) for node in self.switches}
-        return fields
-
-    def _blocks(self, node: str) -> list[list[float]]:
-        spans: list[list[float]] = []
-        blocked, unmatched = False, 0
-        by_time = defaultdict(list)
-        for switch in self.switches[node]:
-            by_time[switch.time].append(switch)
-        for time in sorted(by_time):
-            # Rows may come in any order, so of those at one time, the one that changes the state goes first.
-            for switch in sorted(by_time[time], key=lambda each: each.blocks == blocked):
-                unmatched += 1 if switch.blocks else -1
-                if unmatched < 0:
-                    raise (self.log or self.sheet).fault(
-                        switch.row, f"{shown(node)} is unblocked at {shown(time)}, but was not blocked. Add the block."
-                    )
-                if not switch.blocks:
-                    spans[-1][1] = time
-                elif not blocked:
-                    spans.append([time, max(time, self.bounds["end"])])
-                blocked = switch.blocks
-        return spans
+from schemas.values import as_name
 
 
 class Episodes:
@@ -139,13 +71,17 @@ class Episodes:
                 sheet = sheet.only([cell in passing for cell in cells])
         return sheet
 
-    def _new(self, key: Key, sheet: Sheet, row: int) -> Episode:
-        episode = Episode(key, sheet, row)
+    def _check_key(self, key: Key, sheet: Sheet, row: int) -> None:
         for column, cell in zip(self.layout.timeline, key, strict=True):
             try:
                 as_name(cell)
             except ValidationError as error:
-                raise episode.fault(f"{shown(column)} names the timeline. {error.messages[0]}") from None  # type: ignore[index]
+                advice = error.args[0] if cell else "It is blank here: fill it in, or leave the row out."
+                raise sheet.fault(row, f"{shown(column)} names the timeline. {advice}") from None
+
+    def _new(self, key: Key, sheet: Sheet, row: int) -> Episode:
+        self._check_key(key, sheet, row)
+        episode = Episode(key, sheet, row)
         if (first := self.by_key.setdefault(key, episode)) is not episode:
             raise episode.fault(_repeated(first))
         self.by_folded_key.setdefault(tuple(map(fold, key)), episode)
@@ -155,6 +91,7 @@ class Episodes:
         """The episode to which this key's rows belong."""
         episode = self.by_key.get(key) or self.by_folded_key.get(tuple(map(fold, key)))
         if episode is None and self.roster is not None:
+            self._check_key(key, sheet, row)
             raise sheet.fault(row, f"{shown('/'.join(key))} is not in {self.roster.name}. Correct it, or add it there.")
         if episode is None:
             episode = self._new(key, sheet, row)

@@ -7,9 +7,10 @@ import webencodings
 from marshmallow import ValidationError, post_load
 
 from schemas.batch import Settings
-from schemas.fields import Choice, Described, Keyed, Label, Many, Name, Part, Record, as_name, lone
+from schemas.fields import Choice, Described, Keyed, Label, Many, Name, Part, Record
 from schemas.problems import invalid, shown
 from schemas.series import as_time
+from schemas.values import as_name, lone
 
 KINDS = ("event", "intervention", "block", "unblock")
 IGNORE = "ignore"

@@ -75,7 +75,7 @@ def _from_rows(sheet: Sheet, layout: Layout) -> Log:
 
 
 def _from_lists(sheet: Sheet, layout: Layout, series: Series) -> Log:
-    entries: list[tuple[int, str, str, str]] = []
+    entries: list[tuple[Any, ...]] = []
     names = sheet.column(series.node_column) if series.node_column else None
     for index, cell in enumerate(sheet.column(series.column)):
         if series.node is None and names is None:

@@ -98,10 +98,10 @@ def read_sheet(
         index: [] for index, title in enumerate(header) if title and (wanted is None or fold(title) in wanted)
     }
     sheet = Sheet(part, name, codec.name, separator, header_row, header, [], cells)
-    rows = _data_rows(sheet, data)
-    while chunk := list(islice(rows, 1_000)):
+    for row in _data_rows(sheet, data):
         for position, column in cells.items():
-            column.extend([sys.intern(row[position].strip()) for row in chunk])
+            # Names repeat down a column, and one copy of each will do.
+            column.append(sys.intern(row[position].strip()))
     return sheet
 
 

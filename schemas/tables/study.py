@@ -6,13 +6,15 @@ from typing import Any
 
 from schemas import limits
 from schemas.batch import Batch, Item, Settings, overlaid
-from schemas.fields import Part, Record, as_list, as_name, as_object
+from schemas.fields import Part, Record
 from schemas.hypotheses import HypothesesSchema
 from schemas.problems import invalid, listing, shown, suggestion
-from schemas.tables.episodes import Episode, Episodes
+from schemas.tables.episode import Episode
+from schemas.tables.episodes import Episodes
 from schemas.tables.layout import Layout, TableSchema
 from schemas.tables.log import Spellings, needed_columns
 from schemas.tables.sheet import FILE, Sheet, Upload, fold, read_sheet
+from schemas.values import as_list, as_name, as_object
 
 
 class FormSchema(Record):

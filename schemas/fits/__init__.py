@@ -7,9 +7,10 @@ from marshmallow import Schema, post_load
 from induction.fits.study import Fit, Fits, cost
 from induction.work import MOST_WORK
 from schemas import limits
-from schemas.batch_predictions import with_batches
 from schemas.fields import Choice, Record, Rows
-from schemas.judgments import JudgmentSchema, MenuKey, NamedStudy, PredictionSchema, build_study
+from schemas.fits.batches import with_batches
+from schemas.fits.records import JudgmentSchema, PredictionSchema
+from schemas.fits.study import MenuKey, NamedStudy, build_study
 from schemas.problems import invalid
 from schemas.results import flag, number, records, text
 

@@ -10,11 +10,12 @@ from marshmallow import ValidationError
 
 from induction.hypotheses import Hypotheses, Link, StructureList
 from schemas import limits
-from schemas.batch_menus import Pair, direction, links_of, pair_menus, spelling, structure_menu
-from schemas.fields import Choice, Name, Record, as_label, as_list, as_object, lone
-from schemas.graphs import as_links
+from schemas.fields import Choice, Name, Record
+from schemas.fits.graphs import as_links
+from schemas.fits.menus import Pair, direction, links_of, pair_menus, spelling, structure_menu
 from schemas.hypotheses import HypothesesSchema, link_name
 from schemas.problems import invalid, shown
+from schemas.values import as_label, as_list, as_object, lone
 
 Json = dict[str, Any]
 BatchReader = Callable[[str], Iterable[Json] | None]
@@ -145,7 +146,7 @@ def _part(pair: Pair) -> str:
 
 @lru_cache(maxsize=16)
 def _space(hypotheses: bytes) -> Hypotheses:
-    return HypothesesSchema().load(orjson.loads(hypotheses))  # type: ignore[no-any-return]
+    return HypothesesSchema().load(orjson.loads(hypotheses))
 
 
 def _trial_name(row: Any, where: tuple[str, int]) -> str:

@@ -7,9 +7,9 @@ from typing import Any
 from marshmallow import ValidationError
 
 from induction.hypotheses import Link, Relation
-from schemas.fields import as_list, lone
 from schemas.hypotheses import NO_LINKS, GraphSchema
 from schemas.problems import listing, shown
+from schemas.values import as_list, lone
 
 _FORWARD = {"->": Relation.GENERATIVE, ">": Relation.GENERATIVE, "→": Relation.GENERATIVE, "-|": Relation.PREVENTATIVE}
 _GRAPH = GraphSchema()
@@ -18,10 +18,10 @@ _GRAPH = GraphSchema()
 def as_links(value: Any, nodes: Collection[str]) -> tuple[Link, ...]:
     """Read text such as `B->C, A-|C` or `A>B B>C`; or {links}; or a list of links. The links come back sorted."""
     if isinstance(lone(value), dict) and "links" in lone(value):
-        return _GRAPH.load(value).links  # type: ignore[no-any-return]
+        return _GRAPH.load(value).links
     parts = as_list(value)
     if not all(isinstance(part, str) for part in parts):
-        return _GRAPH.load({"links": parts}).links  # type: ignore[no-any-return]
+        return _GRAPH.load({"links": parts}).links
     text = ", ".join(parts).strip()
     if text.lower() in ("", "none", NO_LINKS):
         return ()
