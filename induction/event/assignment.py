@@ -75,7 +75,9 @@ def assign(
                 step = start - (effect - cause.log_idle - price[index])
                 if step >= shortest:
                     wanted = start - shortest - ceiling[index]
-                    if effect - cause.log_strength < wanted and out_of_reach(delays, events[event] - cause.time, wanted):
+                    if effect - cause.log_strength < wanted and out_of_reach(
+                        delays, events[event] - cause.time, wanted
+                    ):
                         break
                     continue
                 step = step if event == newcomer else max(step, so_far)

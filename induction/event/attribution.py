@@ -1,1 +1,87 @@
-def attribute(*a): raise NotImplementedError
+"""Which activation caused each event, averaged over families and draws: the thesis's actual causation."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from induction.answer import Attribution
+from induction.arrays import Floats
+from induction.event.effort import for_attribution
+from induction.event.families import ATTRIBUTIONS
+from induction.event.scorer import Scorer, finished
+from induction.likelihood import Families, Values
+from induction.question import Question
+
+LEAST_CHANCE = 1e-9
+"""Less likely causes are left out."""
+_MOST_TERMS = 512
+
+
+def attribute(
+    scorer: Scorer, question: Question, families: Families, values: Values, weights: Floats, rng: np.random.Generator
+) -> tuple[Attribution, ...]:
+    """`weights` is the posterior of each [draw, family]. Tied events share one record, as do tied causes."""
+    nodes, timelines, evidence = question.hypotheses.nodes, question.timelines, scorer.evidence
+    found: list[Attribution] = []
+    for effect in np.unique(families.effect).tolist():
+        own = np.flatnonzero(families.effect == effect)
+        kept = _thinned(weights[:, own].ravel(), rng)
+        draw, family = np.divmod(np.flatnonzero(kept), len(own))
+        family, shares = own[family], kept[kept > 0] / kept.sum()
+        terms = Values(*(part[draw, np.minimum(family, part.shape[1] - 1)][np.newaxis] for part in values))
+        members = Families(families.effect[family], families.relations[family])
+        scores, details = scorer.run(members, terms, for_attribution(len(family)), rng, ATTRIBUTIONS)
+        finished(scores)
+        by_timeline = defaultdict(list)
+        for detail in details:
+            by_timeline[detail.timeline].append(detail.attributions * (1, 1, 1, shares[detail.family]))
+        for index, timeline in enumerate(timelines):
+            row = effect * len(timelines) + index
+            events = evidence.events[evidence.event_starts[row] : evidence.event_starts[row + 1]]
+            pairs = np.concatenate([np.empty((0, 4)), *by_timeline[index]])
+            # Report the caller's own numbers, which the shift to a clock from zero may have rounded.
+            given = {
+                time - timeline.start: time
+                for series in (timeline.events, timeline.interventions)
+                for times in series.values()
+                for time in times.tolist()
+            }
+            found += (
+                Attribution(index, nodes[effect], given[time], *cause, chance)
+                for time, node, cause_time, chance in _by_event(events, pairs)
+                for cause in [(None, None) if node < 0 else (nodes[node], given[cause_time])]
+            )
+    return tuple(sorted(found, key=lambda each: (each.timeline, each.time, each.node, -each.probability)))
+
+
+def _by_event(events: Floats, pairs: Floats) -> list[tuple[float, int, float, float]]:
+    """(time, cause's node or -1 for the background, cause's time, chance), from `Outcome.attributions` rows."""
+    times, place, ties = np.unique(events, return_inverse=True, return_counts=True)
+    event = place[pairs[:, 0].astype(np.int64)]
+    keys, which = np.unique(np.column_stack((event, pairs[:, 1:3])), axis=0, return_inverse=True)
+    chances = np.bincount(which.ravel(), pairs[:, 3] / ties[event], len(keys))
+    caused = keys[:, 0].astype(np.int64)
+    rest = 1.0 - np.bincount(caused, chances, len(times))
+    rows = [
+        *zip(
+            times[caused].tolist(),
+            keys[:, 1].astype(np.int64).tolist(),
+            keys[:, 2].tolist(),
+            chances.tolist(),
+            strict=True,
+        ),
+        *((time, -1, 0.0, chance) for time, chance in zip(times.tolist(), rest.tolist(), strict=True)),
+    ]
+    return [(*row[:3], min(row[3], 1.0)) for row in rows if row[3] >= LEAST_CHANCE]
+
+
+def _thinned(weights: Floats, rng: np.random.Generator) -> Floats:
+    """The same weights in expectation, with all but about `_MOST_TERMS` set to zero."""
+    weights = np.where(weights > 1e-12, weights, 0.0)
+    if np.count_nonzero(weights) <= _MOST_TERMS:
+        return weights
+    ranked = np.sort(weights)[::-1]
+    unit = (ranked[::-1].cumsum()[::-1][:_MOST_TERMS] / np.arange(_MOST_TERMS, 0, -1)).min()
+    small = np.where(weights < unit, weights, 0.0)
+    drawn = np.diff(np.floor(small.cumsum() / unit + rng.random()), prepend=0.0)
+    return np.asarray(weights - small + unit * drawn)

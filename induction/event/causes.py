@@ -23,6 +23,16 @@ CAUSE = np.dtype([*LAW.descr, ("time", np.float64), ("log_idle", np.float64), ("
 """An activation of a parent. `log_idle` is log u: the chance that it left no visible effect."""
 
 
+class Episode(NamedTuple):
+    """What one node saw of one timeline, or of a stretch of it, over (since, watched]."""
+
+    events: Floats
+    blocks: Floats
+    since: float
+    watched: float
+    opened: bool
+
+
 class Activations(NamedTuple):
     """All nodes' activations in time order: timeline i has `starts[i]:starts[i + 1]`."""
 
@@ -73,22 +83,22 @@ def log_unseen(law: Any, age: float) -> float:
 @subroutine
 def gather(
     activations: Activations,
-    timeline: int,
+    span: tuple[int, int, float, float],
     relations: Relations,
     relation: int,
     laws: Records,
-    watched: float,
     known_idle: Floats,
     found: Records,
 ) -> int:
-    """Fill `found` with the activations, before `watched`, of the parents in one relation; return how many.
+    """Fill `found` with the activations of the parents in one relation; return how many.
 
+    `span` is the range of activations to look at, the time to stop at, and the time when the node's watch ends.
     `known_idle` remembers each activation's idle chance (NaN if not yet known) for the node's other families.
     """
-    count = 0
-    for index in range(activations.starts[timeline], activations.starts[timeline + 1]):
+    count, (low, high, until, watched) = 0, span
+    for index in range(low, high):
         time, node = activations.time[index], activations.node[index]
-        if time >= watched:
+        if time >= until:
             break
         if relations[node] != relation:
             continue

@@ -26,7 +26,9 @@ def check(question: Question) -> None:
 def family_cost(question: Question) -> float:
     """The work of a first look at a typical family, for one draw of the parameters."""
     hypotheses = question.hypotheses
-    series = [times for line in question.timelines for part in (line.events, line.interventions) for times in part.values()]
+    series = [
+        times for line in question.timelines for part in (line.events, line.interventions) for times in part.values()
+    ]
     activations = sum(map(len, series))
     prevention = any(link.relation is Relation.PREVENTATIVE for link in hypotheses.allowed_links)
     regular = isinstance(question.model.background, GammaLaw)

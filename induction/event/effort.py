@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+MOST_CELLS = 8_000_000
+"""The most entries in any one table of pairs, lanes or ticks, which bounds memory."""
+
 
 class Effort(NamedTuple):
     subset_flops: float
@@ -28,6 +31,11 @@ def first_look(families: int) -> Effort:
 def refined(level: int) -> Effort:
     """Each level costs about twice the one before."""
     return Effort(3e7, 1e6 * 2**level, 8192, 32 << level, 8 << level, 8, 6.0)
+
+
+def for_attribution(terms: int) -> Effort:
+    """The more families and draws are averaged, the less each needs."""
+    return refined(3) if terms <= 64 else Effort(0.0, 4e6, 512, 32, 8, 2, 1.5)
 
 
 def one_estimate(level: int) -> Effort:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from induction.arrays import Floats
-from induction.event.causes import Records
+from induction.event.causes import Episode, Records
 from induction.event.quadrature import NODES, WEIGHTS
 from induction.gamma import log_add, log_density, log_distribution, log_mass, log_scale, log_survival
 from induction.jit import subroutine
@@ -76,13 +76,14 @@ def log_covered(covered: Cover, origin: float, until: float, shape: float, rate:
 
 
 @subroutine
-def factorised_tick_table(law: Any, events: Floats, watched: float, covered: Cover, reach: int) -> tuple[Floats, float]:
+def factorised_tick_table(law: Any, episode: Episode, covered: Cover, reach: int) -> tuple[Floats, float]:
     """As `renewal.tick_table`, with one lane."""
+    events, watched = episode.events, episode.watched
     table, work = np.full((1, len(events) + 1, reach), -math.inf), 0.0
     for target in range(len(events) + 1):
         until = events[target] if target < len(events) else watched
         for skipped in range(min(reach, target + 1)):
-            origin = events[target - skipped - 1] if skipped < target else 0.0
+            origin = events[target - skipped - 1] if skipped < target else episode.since
             lag, total, log_all_hidden, shape = until - origin, -math.inf, 0.0, law.shape
             # A tie is a gap like any other for a Poisson background.
             if lag == 0.0 and law.shape == 1.0 and target < len(events):

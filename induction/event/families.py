@@ -1,6 +1,7 @@
 """The loop over draws, families and timelines, kept in one kernel because it runs millions of times a request."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,17 +12,44 @@ from induction.event.causes import (
     LAW,
     PREVENTATIVE,
     Activations,
+    Episode,
+    Records,
     first_orphan,
     gather,
     set_law,
     set_laws,
 )
 from induction.event.effort import Effort
-from induction.event.episode import Episode, score_episode
-from induction.event.subsets import sum_by_subsets
+from induction.event.episode import score_episode
+from induction.event.subsets import Workspace, sum_by_subsets
 from induction.evidence import Evidence
-from induction.jit import kernel
+from induction.jit import kernel, subroutine
 from induction.likelihood import BACKGROUND_RATE, BACKGROUND_SHAPE, Families, Values
+
+NO_DETAIL, CUTS, ATTRIBUTIONS = range(3)
+
+STRETCH = np.dtype([("timeline", np.int64), ("since", np.float64), ("until", np.float64)])
+"""The part of one timeline between two of a family's cuts."""
+
+
+class Detail(NamedTuple):
+    family: int
+    timeline: int
+    cuts: Floats
+    attributions: Floats
+
+
+@subroutine
+def _within(episode: Episode, since: float, until: float) -> Episode:
+    """A cut is at an event, which a regular background takes as its opening tick."""
+    events, blocks = episode.events, episode.blocks
+    return Episode(
+        events[np.searchsorted(events, since, "right") : np.searchsorted(events, until, "right")],
+        blocks[np.searchsorted(blocks[:, 0], since) : np.searchsorted(blocks[:, 0], until)],
+        since,
+        min(until, episode.watched),
+        episode.opened or since > 0.0,
+    )
 
 
 @kernel
@@ -29,18 +57,18 @@ def score_families(
     evidence: Evidence,
     activations: Activations,
     families: Families,
+    stretches: Records,
     values: Values,
     factorised: bool,
     effort: Effort,
     seed: int,
     most_work: float,
-    attribute: bool,
-    subset_weights: Floats,
-    subset_table: Floats,
-) -> tuple[Floats, Floats, float, list[tuple[int, int, int, Floats]]]:
-    """Log-likelihoods and their variances, [draw, family], and the work done; NaN where the work or memory ran out.
+    wanted: int,
+    workspace: Workspace,
+) -> tuple[Floats, Floats, float, list[Detail]]:
+    """Log-likelihoods and their variances, [draw, family], NaN where work or memory ran out; the work; the details.
 
-    With `attribute`, also the (draw, family, timeline, `Outcome.attributions`) of each episode.
+    If there are `stretches`, each family is scored on its own one alone.
     """
     np.random.seed(seed)
     draws, timelines = len(values.links), len(evidence.lengths)
@@ -51,8 +79,7 @@ def score_families(
         longest = max(longest, activations.starts[timeline + 1] - activations.starts[timeline])
     causes, preventers, known_idle = np.empty(longest, CAUSE), np.empty(longest, CAUSE), np.empty(len(activations.time))
     delays, windows = np.empty(values.links.shape[2], LAW), np.empty(values.links.shape[2], LAW)
-    backgrounds = np.empty(1, LAW)
-    attributions = [(0, 0, 0, subset_weights) for _ in range(0)]
+    backgrounds, details = np.empty(1, LAW), [Detail(0, 0, known_idle, workspace.weights) for _ in range(0)]
     work, own_links = 0.0, values.links.shape[1] > 1
     for draw in range(draws):
         for family in range(len(families.effect)):
@@ -67,41 +94,54 @@ def score_families(
             log_rate, total, prevented = math.log(rate), 0.0, False
             for relation in relations:
                 prevented = prevented or relation == PREVENTATIVE
-            for timeline in range(timelines):
+            first = stretches[family].timeline if len(stretches) else 0
+            for timeline in range(first, first + 1 if len(stretches) else timelines):
                 row = effect * timelines + timeline
-                events = evidence.events[evidence.event_starts[row] : evidence.event_starts[row + 1]]
-                watched, opened = evidence.watched[row], 0
-                active = causes[: gather(activations, timeline, relations, GENERATIVE, delays, watched, known_idle, causes)]
-                work += 0.1 + 0.004 * (activations.starts[timeline + 1] - activations.starts[timeline])
-                if rate == 0.0 and first_orphan(active, events) >= 0:
+                watched = evidence.watched[row]
+                episode = Episode(
+                    evidence.events[evidence.event_starts[row] : evidence.event_starts[row + 1]],
+                    evidence.blocks[evidence.block_starts[row] : evidence.block_starts[row + 1]],
+                    0.0,
+                    watched,
+                    evidence.opened[row],
+                )
+                low, high = activations.starts[timeline], activations.starts[timeline + 1]
+                if len(stretches):
+                    episode = _within(episode, stretches[family].since, stretches[family].until)
+                    low += np.searchsorted(activations.time[low:high], episode.since)
+                span = (low, high, episode.watched, watched)
+                count = gather(activations, span, relations, GENERATIVE, delays, known_idle, causes)
+                work += 0.1 + 0.01 * count
+                if rate == 0.0 and first_orphan(causes[:count], episode.events) >= 0:
                     total, variance[draw, family] = -math.inf, 0.0
                     break
-                if prevented:
-                    opened = gather(activations, timeline, relations, PREVENTATIVE, windows, watched, known_idle, preventers)
-                plain = opened == 0 and evidence.block_starts[row] == evidence.block_starts[row + 1]
+                shut = (
+                    gather(activations, span, relations, PREVENTATIVE, windows, known_idle, preventers)
+                    if prevented
+                    else 0
+                )
                 trying = effort
-                if plain and (shape == 1.0 or rate == 0.0) and not attribute:
+                if shut == 0 and len(episode.blocks) == 0 and (shape == 1.0 or rate == 0.0) and wanted != ATTRIBUTIONS:
                     log_sum, dense_work = sum_by_subsets(
-                        active, events, log_rate, effort.subset_flops, subset_weights, subset_table
+                        causes[:count], episode.events, log_rate, effort.subset_flops, workspace
                     )
                     work += dense_work
                     if not math.isnan(log_sum):
-                        total += log_sum - rate * watched
+                        total += log_sum - rate * (episode.watched - episode.since)
                         continue
                     trying = Effort(0.0, *effort[1:])
-                blocks = evidence.blocks[evidence.block_starts[row] : evidence.block_starts[row + 1]]
                 set_law(backgrounds[0], 1.0 / rate, shape, 1.0)
                 outcome = score_episode(
-                    Episode(events, blocks, watched, evidence.opened[row]), active, preventers[:opened], delays,
-                    backgrounds[0], factorised, trying, most_work - work, attribute, subset_weights, subset_table,
+                    episode, causes[:count], preventers[:shut], delays, backgrounds[0], factorised and shut > 0,
+                    trying, most_work - work, wanted == ATTRIBUTIONS, workspace,
                 )  # fmt: skip
                 total, work = total + outcome.log_likelihood, work + outcome.work
                 variance[draw, family] += outcome.variance
-                if attribute:
-                    attributions.append((draw, family, timeline, outcome.attributions))
+                if wanted != NO_DETAIL:
+                    details.append(Detail(family, timeline, outcome.cuts, outcome.attributions))
                 if work > most_work or not total > -math.inf:
                     break
             if work > most_work:
-                return log_likelihood, variance, work, attributions
+                return log_likelihood, variance, work, details
             log_likelihood[draw, family] = total
-    return log_likelihood, variance, work, attributions
+    return log_likelihood, variance, work, details

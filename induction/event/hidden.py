@@ -10,11 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from induction.arrays import Floats, Ints
-from induction.event.causes import Records
+from induction.event.causes import Episode, Records
 from induction.gamma import log_add, log_distribution, log_mass, log_survival, quantile
 from induction.jit import subroutine
 
 _LOG_NEGLIGIBLE = math.log(1e-13)
+MOST_LANES = 1 << 15
+_KOROBOV = (1, 1, 1, 3, 5, 13, 25, 53, 115, 187, 389, 549, 1797, 1587, 4361, 8015)
+"""Entry m generates a lattice of 2^m points: the multiplier with the least worst-case error over 2 to 7 dimensions.
+Successive windows take its successive powers, so any run of neighbours is covered equally well."""
+_NEAR = 8
 
 
 class Hidden(NamedTuple):
@@ -42,26 +47,45 @@ class Losses(NamedTuple):
 
 
 @subroutine
-def _lattice_point(lane: int, lanes: int, multiplier: int, shift: float) -> tuple[float, float]:
-    """A point of a randomly shifted lattice on (0, 1), and its log weight.
+def _lattice_point(point: float, reach_tails: bool) -> tuple[float, float]:
+    """Map a point of a shifted lattice so that the integrand is periodic; also gives the point's log weight.
 
-    Points are drawn towards both ends, where a missing effect or tick is often explained; that also makes the
-    integrand periodic, which is what a lattice needs.
+    A missing effect or tick often needs an unusual window, so points are drawn towards both tails if the lattice is
+    large enough to average the weights away.
     """
-    point = (lane * multiplier / lanes + shift) % 1.0
-    if lanes < 4:
-        return point, 0.0
+    if not reach_tails:
+        return abs(2.0 * point - 1.0), 0.0
     turn = 2.0 * math.pi * point
-    return point - 0.95 * math.sin(turn) / (2.0 * math.pi), math.log1p(-0.95 * math.cos(turn))
+    return point - 0.999 * math.sin(turn) / (2.0 * math.pi), math.log1p(-0.999 * math.cos(turn))
 
 
 @subroutine
-def hide(preventers: Records, blocks: Floats, events: Floats, watched: float, lanes: int, replicates: int) -> Hidden:
+def _has_tail(preventers: Records, index: int, events: Floats) -> bool:
+    """Whether a window's being unusually long could show: the next event or window does not come first."""
+    law, following = preventers[index], np.searchsorted(events, preventers[index].time, "right")
+    usual_end = law.time + law.shape / law.rate
+    masked = index + 1 < len(preventers) and preventers[index + 1].time < usual_end
+    return not masked and (following == len(events) or events[following] > usual_end + math.sqrt(law.shape) / law.rate)
+
+
+@subroutine
+def _lanes_for_tails(preventers: Records, index: int, events: Floats, low: float, high: float) -> float:
+    """The lanes needed to reach this window's tails, along with those of the others that open between two times."""
+    lanes = 1.0 if _has_tail(preventers, index, events) else math.inf
+    for near in range(max(index - _NEAR, 0), min(index + _NEAR, len(preventers))):
+        if low <= preventers[near].time <= high:
+            lanes *= 8.0 if _has_tail(preventers, near, events) else 1.5
+    return lanes
+
+
+@subroutine
+def hide(preventers: Records, episode: Episode, memory: float, lanes: int, replicates: int) -> Hidden:
+    """`memory` is how far beyond its gap a window's effect is entangled with other windows'."""
+    events, blocks = episode.events, episode.blocks
     pieces, width = len(preventers) + len(blocks), lanes * replicates
     start, gap = np.empty(pieces), np.empty(pieces, np.int64)
     end, log_weight = np.empty((pieces, width)), np.zeros((pieces, width))
-    golden = int(0.381966 * lanes) | 1
-    log_closed, multiplier, opened, blocked, passed = 0.0, 1, 0, 0, 0
+    log_closed, opened, blocked, passed, multiplier = 0.0, 0, 0, 0, 1
     for piece in range(pieces):
         is_block = opened == len(preventers) or (blocked < len(blocks) and blocks[blocked, 0] < preventers[opened].time)
         start[piece] = blocks[blocked, 0] if is_block else preventers[opened].time
@@ -74,8 +98,10 @@ def hide(preventers: Records, blocks: Floats, events: Floats, watched: float, la
             blocked += 1
             continue
         law = preventers[opened]
-        opened += 1
         room = events[passed] - law.time if passed < len(events) else math.inf
+        since = min(events[passed - 1] if passed else 0.0, law.time - memory)
+        reach_tails = lanes >= _lanes_for_tails(preventers, opened, events, since, law.time + max(room, memory))
+        multiplier, opened = multiplier * _KOROBOV[round(math.log2(lanes))] % lanes, opened + 1
         log_fits = log_distribution(room, law.shape, law.rate, law.scale)
         log_fine = log_add(math.log1p(-law.strength), law.log_strength + log_fits)
         log_closed += log_fine
@@ -83,17 +109,17 @@ def hide(preventers: Records, blocks: Floats, events: Floats, watched: float, la
         for replicate in range(replicates):
             shift = np.random.random()
             for lane in range(replicate * lanes, (replicate + 1) * lanes):
-                point, log_weight[piece, lane] = _lattice_point(lane, lanes, multiplier, shift)
+                point = (lane * multiplier / lanes + shift) % 1.0
+                point, log_weight[piece, lane] = _lattice_point(point, reach_tails)
                 end[piece, lane] = law.time
                 if point > 1.0 - opens:
                     log_below = log_fits + math.log((point - (1.0 - opens)) / opens)
                     end[piece, lane] += min(room, quantile(log_below, False, law.shape, law.rate, law.scale))
-        multiplier = multiplier * golden % lanes
     for lane in range(width):
         covered = 0.0
         for piece in range(pieces):
             covered = max(covered, end[piece, lane])
-            end[piece, lane] = min(covered, start[piece + 1] if piece + 1 < pieces else watched)
+            end[piece, lane] = min(covered, start[piece + 1] if piece + 1 < pieces else episode.watched)
     return Hidden(start, gap, end, log_weight, log_closed)
 
 

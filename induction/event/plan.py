@@ -16,7 +16,7 @@ import numpy as np
 from induction.arrays import Floats
 from induction.event.assignment import Assignment
 from induction.event.causes import Records
-from induction.event.hidden import Hidden, Losses
+from induction.event.shadow import Shadow
 from induction.event.shares import Pairs
 from induction.gamma import log_add
 from induction.jit import subroutine
@@ -58,26 +58,23 @@ class Plan(NamedTuple):
 @subroutine
 def make_plan(
     causes: Records,
-    log_base_idle: Floats,
+    times: Floats,
+    shadow: Shadow,
     pairs: Pairs,
     best: Assignment,
     least_share: float,
-    hidden: Hidden,
-    losses: Losses,
-    loss_count: int,
     poisson_rate: float,
     regular: bool,
 ) -> Plan:
-    """`log_base_idle` leaves out the `loss_count` losses, and gains those that are too small for a step."""
-    events, (pieces, lanes) = len(best.profit), hidden.end.shape
+    hidden, losses, loss_count, log_base_idle = shadow.hidden, shadow.losses, shadow.loss_count, shadow.log_base_idle
+    events, (pieces, lanes) = len(times), hidden.end.shape
     if lanes == 1:
         pieces = 0
     first_loss, next_loss = np.full(events + 1, -1, np.int64), np.empty(loss_count, np.int64)
     for loss in range(loss_count):
         cause = losses.cause[loss]
-        if pairs.log_idle_share[cause] + losses.log_mean[loss] - causes[cause].log_idle < _LOG_SMALL_LOSS and (
-            not regular or losses.log_mean[loss] - causes[cause].log_idle < _LOG_SMALL_LOSS
-        ):
+        log_idle_share = pairs.log_idle_share[cause] if least_share > 0.0 else 0.0
+        if log_idle_share + losses.log_mean[loss] - causes[cause].log_idle < _LOG_SMALL_LOSS:
             log_base_idle[cause] = log_add(log_base_idle[cause], losses.log_mean[loss])
         else:
             next_loss[loss], first_loss[losses.gap[loss]] = first_loss[losses.gap[loss]], loss
@@ -135,7 +132,9 @@ def make_plan(
             newest = max(newest, options[place].cause)
         span, oldest = max(span, newest - oldest + 1), oldest_later[index]
         renews = step.kind == EVENT and (not regular or step.first == step.last)
-        step.closes = index == count - 1 or (renews and oldest > newest)
+        step.closes = index == count - 1 or (
+            renews and (oldest == len(causes) or causes[oldest].time >= times[step.target])
+        )
     words = (span + 63) // 64
     for place in range(offered):
         options[place].slot = options[place].cause % (64 * words)
@@ -143,3 +142,28 @@ def make_plan(
     for cause in range(len(causes)):
         log_constant += worth[cause]
     return Plan(steps[:count], options, words, branch_weights, losses.log_chance, log_constant)
+
+
+@subroutine
+def cut_times(plan: Plan, events: Floats) -> Floats:
+    """Where the episode can be cut into stretches that are scored apart; a few events long at least, to be worth it."""
+    cuts, count, last = np.empty(len(events)), 0, 0
+    for number in range(len(plan.steps)):
+        step = plan.steps[number]
+        if step.closes and last + 4 <= step.target < len(events) - 1 and events[step.target] < events[step.target + 1]:
+            cuts[count], count, last = events[step.target], count + 1, step.target
+    return cuts[:count]
+
+
+@subroutine
+def taken_pairs(plan: Plan, causes: Records, taken: Floats) -> Floats:
+    """The chance that each option was taken, as rows of event, cause's node, cause's time and chance."""
+    pairs, count = np.empty((len(taken), 4)), 0
+    for number in range(len(plan.steps) if len(taken) else 0):
+        step = plan.steps[number]
+        for place in range(step.first, step.last if step.kind == EVENT else step.first):
+            cause = causes[plan.options[place].cause]
+            pairs[count, 0], pairs[count, 1] = step.target, cause.node
+            pairs[count, 2], pairs[count, 3] = cause.time, taken[place]
+            count += 1
+    return pairs[:count]

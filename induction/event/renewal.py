@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from induction.arrays import Floats, Ints
+from induction.event.causes import Episode
 from induction.event.hidden import Hidden
 from induction.event.quadrature import MOST_NODES, NODES, WEIGHTS
 from induction.gamma import log_add, log_complement, log_density, log_distribution, log_scale, log_survival, quantile
@@ -61,15 +62,16 @@ def _place_nodes(
 
 @subroutine
 def tick_table(
-    law: Any, events: Floats, watched: float, opened: bool, hidden: Hidden, reach: int, fineness: float
+    law: Any, episode: Episode, hidden: Hidden, reach: int, fineness: float, most_work: float
 ) -> tuple[Floats, float]:
     """The log tick table, and the work done. Hidden ticks solve the renewal equation by Nystrom's method."""
+    events, _, start, watched, opened = episode
     targets, lanes = len(events) + 1, hidden.end.shape[1]
     table = np.full((lanes, targets, reach), -math.inf)
     for target in range(targets):
         for skipped in range(min(reach, target + 1)):
             lag = events[target] if target < len(events) else watched
-            lag -= events[target - skipped - 1] if skipped < target else 0.0
+            lag -= events[target - skipped - 1] if skipped < target else start
             hop = _log_hop(law, lag, target == len(events), skipped == target and not opened)
             for lane in range(lanes):
                 table[lane, target, skipped] = hop
@@ -113,6 +115,8 @@ def tick_table(
                     if at_node and since[earlier] == since[node]:
                         within_run += hop * weight[earlier]
                     work += 0.02
+                if work > most_work:
+                    return table, work
                 if not at_node:
                     break
                 # The mass that the nodes miss, next to this one, is made up at this one's own density.
@@ -121,10 +125,10 @@ def tick_table(
                     missed = math.exp(log_distribution(now - since[node], law.shape, law.rate, law.scale)) - within_run
                 for skipped in range(reach):
                     if skipped <= target:
-                        lag = now - (events[target - skipped - 1] if skipped < target else 0.0)
+                        lag = now - (events[target - skipped - 1] if skipped < target else start)
                         inflow[skipped] += math.exp(_log_hop(law, lag, False, skipped == target and not opened))
                     ticks[node, skipped] = weight[node] * inflow[skipped] / max(1.0 - missed, 0.5)
-                node += 1
+                node, work = node + 1, work + 0.02 * reach
             for skipped in range(min(reach, target + 1)):
                 table[lane, target, skipped] = log_add(table[lane, target, skipped], math.log(inflow[skipped]))
     return table, work

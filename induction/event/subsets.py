@@ -4,6 +4,7 @@ It drops nothing and has no bookkeeping, so on small or wide-delay problems it i
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,13 @@ _SKIP = MOST_COLUMNS
 _ONE, _BLOCK = np.uint64(1), np.uint64(8)
 
 
-def workspace() -> tuple[Floats, Floats]:
-    return np.empty((MOST_ROWS + 1, MOST_COLUMNS + 1)), np.empty(1 << MOST_COLUMNS)
+class Workspace(NamedTuple):
+    weights: Floats
+    table: Floats
+
+
+def new_workspace() -> Workspace:
+    return Workspace(np.empty((MOST_ROWS + 1, MOST_COLUMNS + 1)), np.empty(1 << MOST_COLUMNS))
 
 
 @subroutine
@@ -102,10 +108,10 @@ def _sum_matchings(weights: Floats, rows: int, columns: int, table: Floats) -> f
 
 @subroutine
 def sum_by_subsets(
-    causes: Records, events: Floats, log_rate: float, most_flops: float, weights: Floats, table: Floats
+    causes: Records, events: Floats, log_rate: float, most_flops: float, workspace: Workspace
 ) -> tuple[float, float]:
     """The log of the sum, and the work done. The sum is NaN if it needs the sweep."""
-    count, log_late = len(causes), 0.0
+    (weights, table), count, log_late = workspace, len(causes), 0.0
     while count > 0 and (len(events) == 0 or causes[count - 1].time >= events[-1]):
         count -= 1
         log_late += causes[count].log_idle

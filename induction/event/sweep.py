@@ -106,7 +106,7 @@ def _trace_back(steps: Records, moves: Records, ends: Ints, log_weights: Floats,
 
 @subroutine
 def sweep(
-    plan: Plan, ticks: Ticks, effort: Effort, margin: float, most_work: float, taken: Floats
+    plan: Plan, ticks: Ticks, effort: Effort, lanes: int, margin: float, most_work: float, taken: Floats
 ) -> tuple[float, float, float]:
     """The log of the sum, its variance, and the work done.
 
@@ -118,7 +118,11 @@ def sweep(
     moves, kept_as, index = np.empty(0, MOVE), np.empty(0, np.int64), np.empty(0, np.int64)
     children, weights = np.empty((0, words + 1), np.int64), np.empty(0)
     states, log_weights = np.empty((1, words + 1), np.int64), np.empty(1)
-    staying, ends, estimates = np.empty(words, np.int64), np.zeros(len(steps) + 1, np.int64), np.empty(effort.replicates)
+    staying, ends, estimates = (
+        np.empty(words, np.int64),
+        np.zeros(len(steps) + 1, np.int64),
+        np.empty(effort.replicates),
+    )
     log_sum, variance, work, first = plan.log_constant, 0.0, 0.0, 0
     while first < len(steps):
         last, drawn, widest = first, steps[first].kind == BRANCH, steps[first].last - steps[first].first
@@ -126,7 +130,7 @@ def sweep(
             last += 1
             drawn, widest = drawn or steps[last].kind == BRANCH, max(widest, steps[last].last - steps[last].first)
         most_states = max(4, _MOST_MOVES // ((widest + 1) * (last - first + 1 if tracing else words)))
-        sampled_states = min(max(effort.states, 16 * effort.lanes if drawn else 0), most_states)
+        sampled_states = min(max(effort.states, 16 * lanes if drawn else 0), most_states)
         # Replicate -1 is the attempt at an exact sum.
         replicate, resampled = 0 if drawn or effort.exact_states == 0 else -1, drawn
         while replicate < effort.replicates:
@@ -139,14 +143,14 @@ def sweep(
                 wanted = count * (step.last - step.first + 1) + 1
                 if step.kind == BRANCH:
                     for state in range(count):
-                        wanted += effort.lanes if states[state, words] >> LANE_SHIFT == 0 else 0
+                        wanted += lanes if states[state, words] >> LANE_SHIFT == 0 else 0
                 if kept + wanted > len(moves):
                     moves, earlier_moves = np.empty(2 * (kept + wanted) + 30, MOVE), moves
                     for place in range(kept):
                         moves[place] = earlier_moves[place]
                 these = moves[kept:]
                 listed, anchor_move = _list_moves(
-                    plan, step, ticks, max(replicate, 0) * effort.lanes, effort.lanes,
+                    plan, step, ticks, replicate * lanes if drawn else 0, lanes,
                     states, log_weights[:count], anchor, these,
                 )  # fmt: skip
                 work += 0.1 + listed * (0.02 + 0.003 * words)

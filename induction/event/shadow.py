@@ -1,0 +1,88 @@
+"""What blocks and prevention do to an episode, by either the exact or the factorised account."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from induction.arrays import Floats
+from induction.event.causes import Episode, Records
+from induction.event.effort import MOST_CELLS, Effort
+from induction.event.factorised import Cover, cover, log_covered
+from induction.event.hidden import MOST_LANES, Hidden, Losses, find_losses, hide
+from induction.gamma import log_add
+from induction.jit import subroutine
+
+
+class Shadow(NamedTuple):
+    hidden: Hidden
+    cover: Cover
+    losses: Losses
+    loss_count: int
+    """The losses that vary by lane, and so are left for the sweep."""
+    log_base_idle: Floats
+    """[cause]: its idle chance without those."""
+    drawn: bool
+    """Whether windows were drawn, which makes the likelihood an estimate."""
+    lanes: int
+    """In each replicate."""
+    log_factor: float
+    """All of the likelihood that is the same for every assignment and lane; NaN if the losses do not fit in memory."""
+    work: float
+
+
+@subroutine
+def cast_shadow(
+    episode: Episode,
+    causes: Records,
+    preventers: Records,
+    delays: Records,
+    background: Any,
+    regular: bool,
+    factorised: bool,
+    effort: Effort,
+) -> Shadow:
+    """Also raises each cause's `log_idle` by the mean chance that its effect was hidden."""
+    events, watched, rate = episode.events, episode.watched, background.rate / background.shape
+    drawn = len(preventers) > 0 and not factorised and (rate > 0.0 or len(causes) > 0)
+    lanes, replicates = (min(effort.lanes, MOST_LANES), effort.replicates) if drawn else (1, 1)
+    while (
+        lanes > 1 and lanes * replicates * (4 * len(causes) + len(preventers) + 8 * regular * len(events)) > MOST_CELLS
+    ):
+        lanes //= 2
+    memory = 1.5 / rate if regular else 0.0
+    hidden = hide(preventers[: 0 if factorised else len(preventers)], episode, memory, lanes, replicates)
+
+    capacity = 4 * len(causes)
+    while True:
+        losses, loss_count = find_losses(causes, hidden, capacity)
+        if loss_count <= capacity or capacity * lanes * replicates > MOST_CELLS:
+            break
+        capacity *= 4
+    work = 1.0 + (0.4 * len(preventers) + 0.15 * loss_count) * lanes * replicates
+
+    finest_sd = math.sqrt(background.shape) / background.rate
+    for index in range(len(delays)):
+        finest_sd = min(finest_sd, math.sqrt(delays[index].shape) / delays[index].rate)
+    covered = cover(preventers[: len(preventers) if factorised else 0], events, watched, finest_sd)
+    log_base_idle = np.empty(len(causes))
+    for index in range(len(causes)):
+        cause = causes[index]
+        if factorised:
+            lost = cause.log_strength + log_covered(covered, cause.time, watched, cause.shape, cause.rate)
+            cause.log_idle, work = log_add(cause.log_idle, lost), work + 5.0
+        log_base_idle[index] = cause.log_idle
+    for loss in range(min(loss_count, capacity)):
+        cause = causes[losses.cause[loss]]
+        cause.log_idle = log_add(cause.log_idle, losses.log_mean[loss])
+
+    log_factor = hidden.log_closed + covered.log_closed if loss_count <= capacity else math.nan
+    exposed = watched - episode.since
+    if lanes * replicates == 1:
+        loss_count = 0
+        for index in range(len(causes)):
+            log_base_idle[index] = causes[index].log_idle
+        for piece in range(len(hidden.start)):
+            exposed -= hidden.end[piece, 0] - hidden.start[piece]
+    log_factor -= 0.0 if regular else rate * exposed
+    return Shadow(hidden, covered, losses, loss_count, log_base_idle, drawn, lanes, log_factor, work)
