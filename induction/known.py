@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from induction.arrays import Floats, Ints
-from induction.likelihood import Likelihood, Values
-from induction.question import Options
+from induction.likelihood import Likelihood
+from induction.question import Options, Question
 from induction.spaces.mixture import NOTABLE, Mixture
 from induction.spaces.space import Space
+from induction.unexplained import unexplained
+from induction.unknowns.layout import known_values
 
 _LOOSE = 0.25
 """The standard error for a family that is reported, or might have mattered, but carries no posterior."""
@@ -31,9 +33,8 @@ class KnownTable(NamedTuple):
         return math.sqrt(by_effect @ by_effect)
 
 
-def known_table(
-    space: Space, scheme: Likelihood, values: Values, options: Options, rng: np.random.Generator
-) -> KnownTable:
+def known_table(question: Question, space: Space, scheme: Likelihood, rng: np.random.Generator) -> KnownTable:
+    options, values = question.options, known_values(question.model)
     table, (errors,) = scheme.score(space.families, values, math.inf, rng)
     mixture = Mixture(space, table)
     asked = np.full(space.size, math.inf)
@@ -48,6 +49,8 @@ def known_table(
         (table[0, chosen],), (errors[chosen],) = scheme.score(space.subset(chosen), values, float(tolerance), rng)
         asked[chosen] = tolerance
         mixture = Mixture(space, table)
+    if mixture.log_evidence == -math.inf:
+        raise unexplained(question, space, scheme, values, table[0] > -math.inf)
     return KnownTable(mixture, np.where(table[0] > -math.inf, errors, 0.0))
 
 

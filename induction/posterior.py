@@ -1,27 +1,27 @@
 """From a question to its posterior, under any scheme."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from induction.answer import Belief, Posterior
+from induction.answer import Attribution, Posterior
 from induction.arrays import Floats, Ints
 from induction.hypotheses import LinkSpace, Relation
 from induction.known import known_table
-from induction.likelihood import Likelihood
+from induction.likelihood import Likelihood, Values
 from induction.model import GammaLaw, Model, Poisson, Prevention, Uniform
 from induction.precision import judge
 from induction.question import Options, Question
-from induction.spaces.mixture import NOTABLE, Mixture
+from induction.spaces.mixture import NOTABLE, Mixture, WeightedDraws
 from induction.spaces.space import Space, space_of
 from induction.timeline import Timeline
 from induction.trajectory import known_beliefs
-from induction.unexplained import unexplained
 from induction.unknowns.layout import known_values, unknown_names
 from induction.work import Meter
 
+_ATTRIBUTED_DRAWS = 256
 _KNOWN_ADVICE = (
     'Raise `options.tolerance`, give a narrower delay, set `max_parents`, or use "scheme": "rate", which is exact.'
 )
@@ -53,23 +53,49 @@ def likelihood(question: Question, meter: Meter) -> Likelihood:
 
 def _at_known_values(question: Question, space: Space, meter: Meter, rng: np.random.Generator) -> Posterior:
     options, scheme, values = question.options, likelihood(question, meter), known_values(question.model)
-    known = known_table(space, scheme, values, options, rng)
+    known = known_table(question, space, scheme, rng)
     mixture = known.mixture
-    if mixture.log_evidence == -math.inf:
-        raise unexplained(question, space, scheme, values, mixture.table[0] > -math.inf)
     answer = _report(mixture, options, rng, known.structure_errors, known.evidence_error(), not known.errors.any())
     if not answer.exact:
         answer = replace(answer, caveats=judge(_worst_error(answer), options.tolerance, _KNOWN_ADVICE))
     if options.at:
         answer = replace(answer, trajectory=known_beliefs(space, scheme, values, options.at, rng))
     if options.attribution:
-        attributions = scheme.attributions(space.families, values, mixture.rows.chances, rng)  # type: ignore[attr-defined]
-        answer = replace(answer, attributions=attributions)
+        answer = replace(answer, attributions=_attributions(scheme, mixture, values, rng))
     return answer
 
 
 def _integrated(question: Question, space: Space, meter: Meter, rng: np.random.Generator) -> Posterior:
-    raise NotImplementedError
+    from induction.unknowns import estimates, solving
+
+    options, scheme = question.options, likelihood(question, meter)
+    integral = solving.integrate(question, space, scheme, meter, rng)
+    answer = _report(integral.mixture, options, rng, integral.structure_errors, integral.evidence_error())
+    caveats = judge(_worst_error(answer), options.tolerance, solving.advice(question)) + solving.rough(answer)
+    answer = replace(answer, caveats=caveats, parameters=estimates.estimates(integral, rng))
+    if options.attribution:
+        values, _, mixture = estimates.thinned(integral, _ATTRIBUTED_DRAWS, rng)
+        answer = replace(answer, attributions=_attributions(scheme, mixture, values, rng))
+    if options.at:
+        trajectory, more = solving.beliefs(question, space, scheme, meter, rng, answer)
+        answer = replace(answer, trajectory=trajectory, caveats=caveats + more)
+    return answer
+
+
+def _attributions(scheme: Any, mixture: Mixture, values: Values, rng: np.random.Generator) -> tuple[Attribution, ...]:
+    weights = mixture.weights[:, np.newaxis] * mixture.rows.chances
+    return tuple(scheme.attributions(mixture.space.families, values, weights, rng))
+
+
+def posterior_draws(question: Question, meter: Meter, rng: np.random.Generator, count: int) -> WeightedDraws:
+    """The posterior as `count` draws of the parameters with a family table for each; one draw if they are known."""
+    space, scheme = space_of(question.hypotheses), likelihood(question, meter)
+    if unknown_names(question):
+        from induction.unknowns import estimates, solving
+
+        return estimates.thinned(solving.integrate(question, space, scheme, meter, rng), count, rng)
+    values = known_values(question.model)
+    return WeightedDraws(values, np.zeros((1, space.size)), known_table(question, space, scheme, rng).mixture)
 
 
 def _by_cues(question: Question, space: Space, meter: Meter, rng: np.random.Generator) -> Posterior:
@@ -93,7 +119,7 @@ def _report(
 ) -> Posterior:
     """Without errors, the mixture's scores are not a likelihood of the data."""
     space, named = mixture.space, None
-    members, log_likelihood, entropy = mixture.ranked(options.top, rng)
+    members, log_likelihood = mixture.ranked(options.top)
     position = None if space.listed is None else space.positions(members)
     if options.named:
         chosen = space.members(options.named)
@@ -101,7 +127,7 @@ def _report(
     return Posterior(
         structures=mixture.structures(members, log_likelihood, errors(members), position),
         links=mixture.links(),
-        entropy_bits=entropy,
+        entropy_bits=mixture.entropy_bits(options.top, rng),
         log_evidence=None if evidence_error is None else mixture.log_evidence,
         log_evidence_se=evidence_error,
         exact=exact,

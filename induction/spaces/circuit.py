@@ -167,6 +167,26 @@ def best(gates: Gates, bias: Floats, slot: Ints, scores: Floats, members: Ints) 
 
 
 @kernel
+def prune(gates: Gates, leaves: int, chosen: Ints) -> Gates:
+    """The gates that remain when all leaves but the chosen are zero. Some structure must remain."""
+    renamed, kept, count = np.zeros(FIRST_LEAF + leaves + len(gates), np.int32), np.empty_like(gates), 0
+    renamed[ONE] = ONE
+    for place in range(len(chosen)):
+        renamed[FIRST_LEAF + chosen[place]] = FIRST_LEAF + place
+    for gate in range(len(gates)):
+        a, b, c = renamed[gates[gate, 0]], renamed[gates[gate, 1]], renamed[gates[gate, 2]]
+        if a == ZERO or b == ZERO:
+            renamed[FIRST_LEAF + leaves + gate] = c
+        elif b == ONE and c == ZERO and gate < len(gates) - 1:
+            renamed[FIRST_LEAF + leaves + gate] = a
+        else:
+            kept[count, 0], kept[count, 1], kept[count, 2] = a, b, c
+            renamed[FIRST_LEAF + leaves + gate] = FIRST_LEAF + len(chosen) + count
+            count += 1
+    return kept[:count]
+
+
+@kernel
 def add_links(effect: Ints, relations: NDArray[np.int8], chances: Floats, links: Floats) -> None:
     """Add each family's chance to `links[row, cause, effect, relation]`."""
     for row in range(len(chances)):

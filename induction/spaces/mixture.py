@@ -2,12 +2,14 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from induction.answer import Structures
 from induction.arrays import Floats, Ints
 from induction.jit import kernel
+from induction.likelihood import Values
 from induction.spaces.space import Space
 
 NOTABLE = 1e-5
@@ -61,15 +63,16 @@ class Mixture:
         """[row]: its posterior."""
         self.chances = self.weights @ self.rows.chances
         """[family]"""
+        self._scored: dict[int, tuple[Ints, Floats, Floats]] = {}
 
     @cached_property
-    def _columns(self) -> Floats:
+    def columns(self) -> Floats:
         return np.ascontiguousarray(self.table.T)
 
     def run_sums(self, members: Ints, runs: int) -> Floats:
         """[structure, run]: the log-likelihood's part from each of some equal runs of rows."""
         sums = np.empty((len(members), runs))
-        _structure_sums(self._columns, self.log_weights, np.ascontiguousarray(members), sums)
+        _structure_sums(self.columns, self.log_weights, np.ascontiguousarray(members), sums)
         return sums
 
     def log_likelihood(self, members: Ints) -> Floats:
@@ -85,31 +88,41 @@ class Mixture:
         rows = resample(self.weights, count, rng)
         return rows, self.space.sample(self.table, rows, rng)
 
-    def leaders(self, count: int) -> Ints:
+    def leaders(self, count: int, quickly: bool = False) -> Ints:
         """Structures among which the best `count` should lie: all of them, if the space can be listed."""
         space = self.space
         if space.listed is not None:
             return space.listed
         if len(self.table) == 1:
             return space.best(self.table[0], count)
-        if space.count * self.table.shape[0] * len(space.scored) <= _MOST_TERMS and space.count <= 2**17:
+        terms = space.count * len(self.table) * len(space.scored)
+        if space.count <= count or (terms <= _MOST_TERMS and space.count <= 2**17 and not quickly):
             return space.everything
         # Structures that do well on average, and those that do well under a few parts of the mixture.
-        found = [space.best(space.scores_giving(self.chances), 2 * count + 256)]
-        rows = np.unique(resample(self.weights, 8, np.random.default_rng(0)))
-        found += [space.best(self.table[row], count if len(rows) <= 2 else count // 4 + 16) for row in rows]
+        found = [space.best(space.scores_giving(self.chances), count * 3 // 2 if quickly else 3 * count + 256)]
+        rows = np.unique(resample(self.weights, 4 if quickly else 16, np.random.default_rng(0)))
+        found += [space.best(self.table[row], 2 * count // len(rows) + 8) for row in rows]
         return np.unique(np.concatenate(found), axis=0)
 
-    def ranked(self, count: int, rng: np.random.Generator) -> tuple[Ints, Floats, float]:
-        """The members and log-likelihoods of the best structures in order, and the entropy in bits."""
-        members = self.leaders(count)
-        log_likelihood = self.log_likelihood(members)
-        log_posterior = log_likelihood + self.space.log_prior(members) - self.log_evidence
-        order = (-log_posterior).argsort(kind="stable")[: count if self.space.listed is None else None]
-        entropy = self.rows.entropy_bits[0] if len(self.table) == 1 else self._entropy(members, log_posterior, rng)
-        return members[order], log_likelihood[order], float(entropy)
+    def _candidates(self, count: int) -> tuple[Ints, Floats, Floats]:
+        if count not in self._scored:
+            members = self.leaders(count)
+            log_likelihood = self.log_likelihood(members)
+            log_posterior = log_likelihood + self.space.log_prior(members) - self.log_evidence
+            self._scored[count] = members, log_likelihood, log_posterior
+        return self._scored[count]
 
-    def _entropy(self, members: Ints, log_posterior: Floats, rng: np.random.Generator) -> float:
+    def ranked(self, count: int) -> tuple[Ints, Floats]:
+        """The members and log-likelihoods of the best structures in order; of all, if the space is a list."""
+        members, log_likelihood, log_posterior = self._candidates(count)
+        order = (-log_posterior).argsort(kind="stable")[: count if self.space.listed is None else None]
+        return members[order], log_likelihood[order]
+
+    def entropy_bits(self, count: int, rng: np.random.Generator) -> float:
+        """Exact, unless there are several rows and the leaders for `count` leave out some of the posterior."""
+        if len(self.table) == 1:
+            return float(self.rows.entropy_bits[0])
+        members, _, log_posterior = self._candidates(count)
         if len(members) == self.space.count or np.exp(log_posterior).sum() > 1 - 1e-6:
             return max(-float(np.exp(log_posterior) @ np.maximum(log_posterior, -1e300)), 0.0) / math.log(2)
         # The entropy given the row is exact. Only what the structure says about the row is sampled, and that is small.
@@ -147,6 +160,19 @@ class Mixture:
             links = space.links(self.rows.chances[start : start + 256])
             pairs += _paired(self.weights[start : start + 256], links[..., 0], links[..., 1:].sum(axis=-1))
         return pairs
+
+
+class WeightedDraws(NamedTuple):
+    """A few draws that stand for the posterior of the unknowns.
+
+    With more evidence, `Mixture(mixture.space, new scores at values + offsets, mixture.log_weights)` is the posterior.
+    """
+
+    values: Values
+    """Their family axis follows `mixture.space.families`, which may leave out families of no weight."""
+    offsets: Floats
+    """[draw, family]: what `mixture.table` holds beyond the log-likelihood."""
+    mixture: Mixture
 
 
 def _paired(weights: Floats, absent: np.ndarray, present: np.ndarray) -> Floats:

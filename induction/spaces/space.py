@@ -3,6 +3,7 @@
 A structure is given by its `members`: one family for each scored node.
 """
 
+import copy
 import itertools
 import math
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ import numpy as np
 from induction.arrays import Floats, Ints, Relations
 from induction.hypotheses import Hypotheses, LinkSpace, Relation, Structure, StructureList
 from induction.likelihood import Families
-from induction.spaces.circuit import add_links, best, sample, weigh
+from induction.spaces.circuit import add_links, Circuit, add_links, best, prune, sample, weigh
 from induction.spaces.sizes import cycle_nodes, gate_count, most_parents
 from induction.spaces.wiring import acyclic_circuit, list_circuit, product_circuit
 
@@ -74,6 +75,17 @@ class Space:
         """Scores under which each effect, taken alone, gives its families these chances."""
         with np.errstate(divide="ignore"):
             return np.log(chances) - np.maximum(self._circuit.bias[: self.size], -1e300)
+
+    def restricted(self, chosen: Ints) -> "Space":
+        """The part of the space that has only the families at these sorted indices, with its prior left as it was."""
+        part = copy.copy(self)
+        for cached in ("count", "everything"):
+            part.__dict__.pop(cached, None)
+        part.families, part.size, part.slot = self.subset(chosen), len(chosen), self.slot[chosen]
+        part.starts = part.slot.searchsorted(np.arange(len(self.scored)))
+        part._circuit = Circuit(prune(self._circuit.gates, self.size, chosen), self._circuit.bias[chosen])
+        part.gates = len(part._circuit.gates)
+        return part
 
     def weigh(self, table: Floats, chances: bool = True) -> Weighing:
         totals, by_family = np.empty((2, len(table))), np.empty((len(table) if chances else 0, self.size))

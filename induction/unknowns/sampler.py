@@ -1,0 +1,143 @@
+"""Importance sampling of a family table: shared unknowns once for each draw, and local ones for each family."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from induction.arrays import Flags, Floats, Ints
+from induction.hypotheses import Relation
+from induction.likelihood import Families, Values
+from induction.question import Question
+from induction.spaces.mixture import Mixture, log_sum
+from induction.spaces.space import Space
+from induction.unknowns.exploration import Explorer
+from induction.unknowns.layout import Layout
+from induction.unknowns.proposal import Components, Proposal
+from induction.work import Meter
+
+Scorer = Callable[[Families, Values], Floats]
+"""Gives log-likelihoods [draw, family]."""
+
+_CHUNK_CELLS = 500_000
+_WORK_PER_CELL, _WORK_PER_BLOCK = 0.15, 0.3
+
+
+class Draws(NamedTuple):
+    shared: Floats
+    """[draw, score]"""
+    log_weights: Floats
+    """[draw]: prior over proposal, for the shared scores."""
+    local: Floats
+    """[draw, family, score]"""
+    offsets: Floats
+    """[draw, family]: prior over proposal, for the local scores."""
+    table: Floats
+    """[draw, family]: the log-likelihood plus the offset."""
+
+    def of_families(self, chosen: Ints) -> "Draws":
+        return Draws(self.shared, self.log_weights, *(part.take(chosen, axis=1) for part in self[2:]))
+
+
+def joined(batches: Sequence[Draws], runs: int = 1) -> Draws:
+    """Each batch is so many equal runs, and so is the result."""
+
+    def join(parts: Sequence[Floats]) -> Floats:
+        whole = np.concatenate([part.reshape(runs, len(part) // runs, *part.shape[1:]) for part in parts], axis=1)
+        return whole.reshape(runs * whole.shape[1], *whole.shape[2:])
+
+    return Draws(*map(join, zip(*batches, strict=True)))
+
+
+class _Block(NamedTuple):
+    """Some local scores of one family, which are drawn together."""
+
+    proposal: Proposal
+    columns: slice
+    given: list[int]
+    """The shared scores that they are drawn conditional on."""
+    place: int
+    """Where its uniforms start among the effect's."""
+
+
+class Sampler:
+    def __init__(self, question: Question, space: Space, scorer: Scorer, meter: Meter) -> None:
+        self.space, self.scorer, self.meter, self.layout = space, scorer, meter, Layout(question)
+        self._explorer = Explorer(question)
+        self._explorers: dict[tuple[int, int, int], Components] = {}
+        self.local_size = self.layout.local_size(space.families.relations)
+        self._per_effect = self.local_size + 1 + (self.local_size // self.layout.width if self.layout.width else 0)
+        self.shared: Proposal | None = None
+        if self.layout.shared:
+            rows, causes = np.nonzero(space.families.relations)
+            pairs = sorted({*zip(causes.tolist(), space.families.effect[rows].tolist(), strict=True)})
+            self.shared = Proposal(self._explorer.links(self.layout.shared, pairs, 12), 0, 14)
+        self._blocks = [self._blocks_of(int(effect), row) for effect, row in zip(*space.families, strict=True)]
+        self.apart: Flags = np.array([not self.layout.shared_columns(row) for row in space.families.relations])
+        """[family]: whether it takes no shared unknown, and so integrates on its own."""
+
+    @property
+    def dimensions(self) -> int:
+        """How many uniforms a draw takes. The families of one effect use the same ones."""
+        return 1 + len(self.layout.shared) + (self._per_effect * len(self.space.scored) if self.local_size else 0)
+
+    def _blocks_of(self, effect: int, relations: np.ndarray) -> list[_Block]:
+        layout, blocks = self.layout, []
+        if names := layout.background:
+            if (key := (effect, effect, 0)) not in self._explorers:
+                self._explorers[key] = self._explorer.background(names, effect)
+            given = layout.shared_columns(relations)
+            blocks.append(
+                _Block(Proposal(self._explorers[key], len(given), 3 * len(names)), slice(len(names)), given, 0)
+            )
+        for parent, cause in enumerate(np.flatnonzero(relations).tolist() if layout.width else ()):
+            if names := layout.of[Relation(relations[cause])]:
+                if (key := (cause, effect, relations[cause])) not in self._explorers:
+                    self._explorers[key] = self._explorer.links(names, [(cause, effect)], 5)
+                start = len(layout.background) + parent * layout.width
+                proposal = Proposal(self._explorers[key], 0, 6)
+                blocks.append(_Block(proposal, slice(start, start + len(names)), [], start + parent + 1))
+        return blocks
+
+    def keep(self, chosen: Ints) -> None:
+        """Go on with these families alone."""
+        self.space, self.apart = self.space.restricted(chosen), self.apart[chosen]
+        self._blocks = [self._blocks[family] for family in chosen]
+
+    def draw(self, uniforms: Floats) -> Draws:
+        space, count, first = self.space, len(uniforms), 1 + len(self.layout.shared)
+        shared, log_weights = np.empty((count, 0)), np.zeros(count)
+        if self.shared:
+            shared, log_weights = self.shared.draw(shared, uniforms[:, :first])
+        local, offsets = np.zeros((count, space.size, self.local_size)), np.zeros((count, space.size))
+        for family, blocks in enumerate(self._blocks):
+            for proposal, columns, given, place in blocks:
+                start = first + space.slot[family] * self._per_effect + place
+                own = uniforms[:, start : start + 1 + proposal.size]
+                local[:, family, columns], log_ratio = proposal.draw(shared[:, given], own)
+                offsets[:, family] += log_ratio
+        self.meter.spend(count * (_WORK_PER_CELL * space.size + _WORK_PER_BLOCK * sum(map(len, self._blocks))))
+        table = offsets.copy()
+        step = max(_CHUNK_CELLS // (space.size * (len(space.nodes) if self.layout.width else 1)), 2)
+        for rows in np.array_split(np.arange(count), max(count // step, 1)):
+            values = self.layout.values(space.families.relations, shared[rows], local[rows])
+            table[rows] += self.scorer(space.families, values)
+        return Draws(shared, log_weights, local, offsets, table)
+
+    def mixture(self, draws: Draws, runs: int = 1) -> Mixture:
+        """A family that integrates on its own has its mean over each run in place of its draws."""
+        count = len(draws.table)
+        table = draws.table.reshape(runs, count // runs, -1)
+        means = log_sum(table[:, :, self.apart], axis=1) - np.log(count // runs)
+        if not self.shared:
+            return Mixture(self.space, means, np.full(runs, -np.log(runs)))
+        table = table.copy()
+        table[:, :, self.apart] = means[:, np.newaxis]
+        return Mixture(self.space, table.reshape(count, -1), draws.log_weights - np.log(count))
+
+    def refit_local(self, draws: Draws, weights: Floats, exploring: float, rng: np.random.Generator) -> None:
+        """`weights` is [family, draw]."""
+        for family, blocks in enumerate(self._blocks):
+            for proposal, columns, given, _ in blocks:
+                proposal.refit(draws.shared[:, given], draws.local[:, family, columns], weights[family], exploring, rng)
+        self.meter.spend(sum(map(len, self._blocks)) * (150 + 0.03 * len(draws.table)))
