@@ -57,14 +57,11 @@ class Number(Described):
         return as_number(value, self.low, self.high)
 
 
-class Whole(Described):
-    def __init__(self, description: str, low: int, high: int, **options: Any) -> None:
-        super().__init__(description, **options)
-        self.low, self.high = low, high
-        self.metadata = {"type": "integer", "minimum": low, "maximum": high, **self.metadata}
+class Whole(Number):
+    shape: ClassVar = {"type": "integer"}
 
     def read(self, value: Any) -> int:
-        return as_whole(value, self.low, self.high)
+        return as_whole(value, int(self.low), int(self.high))
 
 
 class Flag(Described):

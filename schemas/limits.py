@@ -18,6 +18,8 @@ LEAST_TOLERANCE = 1e-6
 # Times carry no unit, so these are wide: they only keep products and quotients inside a double's range.
 SMALLEST, LARGEST = 1e-50, 1e50
 LEAST_SHAPE, MOST_SHAPE = 1e-3, 1e8
+BACKGROUND_EVENTS = 1e10
+"""Expected in one timeline. Beyond this, rounding in the log-likelihood swamps the differences between structures."""
 
 BATCH_ITEMS = 500_000
 PREDICTIONS = 5_000_000

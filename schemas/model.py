@@ -1,31 +1,19 @@
 """The model: its fields, its defaults, and the values that each scheme can take."""
 
-import math
 from typing import Any
 
 from marshmallow import ValidationError
 
 from induction import defaults
 from induction.errors import Path
-from induction.model import LEAST_DISPERSION, Background, GammaLaw, GammaPrior, Model, Poisson, Prevention, Value
+from induction.model import Background, GammaPrior, Model, Poisson, Prevention, Value
 from induction.question import Scheme
 from schemas import limits
 from schemas.fields import Choice, Flag, Part, Record
+from schemas.laws import SPREADS, LawSchema, build_law, law_json
 from schemas.priors import Parameter, support, value_json
 from schemas.problems import invalid, shown
 from schemas.values import lone
-
-_SPREADS = ("sd", "shape", "dispersion")
-_ROUNDING = 1 + 1e-12
-
-
-class LawSchema(Record):
-    """A gamma law, by its mean and at most one of `sd`, `shape` and `dispersion`. Each is a number or a prior."""
-
-    mean = Parameter("Left out, uniform from 0 to the length of the longest timeline.", example=1.5)
-    sd = Parameter("The standard deviation.", example=0.5)
-    shape = Parameter("mean² / variance.")
-    dispersion = Parameter("variance / mean². With no spread given, a delay's or a window's is uniform on [1e-4, 1].")
 
 
 class PreventionSchema(LawSchema):
@@ -80,10 +68,12 @@ def build_model(fields: dict[str, Any], duration: float, scheme: Scheme = "event
     strength = fields.get("peak" if by_peak else "strength", defaults.STRENGTH)
     if scheme != "rate":
         _check_chance(strength, ("model", "strength"))
+    background = _background(fields.get("background", {}), duration)
+    _check_busyness(background, duration)
     return Model(
-        delay=_law(fields.get("delay", {}), duration, ("model", "delay"), "`peak`" if by_peak else None),
+        delay=build_law(fields.get("delay", {}), duration, ("model", "delay"), "`peak`" if by_peak else None),
         strength=strength,
-        background=_background(fields.get("background", {}), duration),
+        background=background,
         prevention=_prevention(fields.get("prevention", {}), duration, scheme),
         strength_is="peak" if by_peak else "strength",
         **{key: fields[key] for key in ("sharing", "once") if key in fields},
@@ -95,14 +85,14 @@ def model_json(model: Model) -> dict[str, Any]:
     if isinstance(model.background, Poisson):
         background = {model.background.value_is: value_json(model.background.value)}
     elif model.background is not None:
-        background = _law_json(model.background)
+        background = law_json(model.background)
     prevention = model.prevention
     return {
-        "delay": _law_json(model.delay),
+        "delay": law_json(model.delay),
         model.strength_is: value_json(model.strength),
         "background": background,
         "prevention": {
-            **_law_json(prevention.window),
+            **law_json(prevention.window),
             "strength": value_json(prevention.strength),
             "profile": prevention.profile,
         },
@@ -111,16 +101,12 @@ def model_json(model: Model) -> dict[str, Any]:
     }
 
 
-def _law_json(law: GammaLaw) -> dict[str, Any]:
-    return {"mean": value_json(law.mean), law.spread_is: value_json(law.spread)}
-
-
 def _prevention(fields: dict[str, Any], duration: float, scheme: Scheme) -> Prevention:
     where = ("model", "prevention")
     pulse = fields.get("profile") == "pulse"
     if pulse and scheme != "rate":
         raise invalid((*where, "profile"), "Only the rate scheme has a `pulse`. Give `window`, or change `scheme`.")
-    window = _law(fields, duration, where, "a `pulse`" if pulse else None)
+    window = build_law(fields, duration, where, "a `pulse`" if pulse else None)
     prevention = Prevention(window, **{key: fields[key] for key in ("strength", "profile") if key in fields})
     _check_chance(prevention.strength, (*where, "strength"))
     return prevention
@@ -136,52 +122,23 @@ def _background(fields: dict[str, Any] | None, duration: float) -> Background:
         if support(fields["rate"])[1] < limits.SMALLEST:
             raise invalid((*where, "rate"), f"Give 0, or a rate of at least {limits.SMALLEST:g}.")
         return Poisson(fields["rate"], "rate")
-    if fields.keys().isdisjoint(_SPREADS):
+    if fields.keys().isdisjoint(SPREADS):
         return Poisson(fields["mean"], "mean") if fields else defaults.background(duration)
-    return _law(fields, duration, where, "a regular background")
+    return build_law(fields, duration, where, "a regular background")
 
 
-def _law(fields: dict[str, Any], duration: float, where: Path, needs_mode: str | None) -> GammaLaw:
-    """`needs_mode` names the use, if any, that needs a density with a finite peak."""
-    mean = fields["mean"] if "mean" in fields else defaults.mean(duration)
-    spreads: list[Any] = [key for key in _SPREADS if key in fields]
-    if not spreads:
-        return GammaLaw(mean, defaults.DISPERSION, "dispersion")
-    if len(spreads) > 1:
-        raise invalid(where, f"Give one measure of spread, not both `{spreads[0]}` and `{spreads[1]}`.")
-    law = GammaLaw(mean, fields[spreads[0]], spreads[0])
-    least, most = _shapes(law)
-    where = (*where, law.spread_is)
-    if most * _ROUNDING < limits.LEAST_SHAPE or least > limits.MOST_SHAPE * _ROUNDING:
+def _check_busyness(background: Background, duration: float) -> None:
+    if background is None:
+        return
+    least, most = support(background.value if isinstance(background, Poisson) else background.mean)
+    by_rate = isinstance(background, Poisson) and background.value_is == "rate"
+    fewest = duration * least if by_rate else duration / max(most, limits.SMALLEST)
+    if fewest > limits.BACKGROUND_EVENTS:
         raise invalid(
-            where,
-            f"This makes the shape (mean² / variance) {least:.3g}. "
-            f"Keep it from {limits.LEAST_SHAPE:g} to {limits.MOST_SHAPE:g}.",
+            ("model", "background"),
+            f"This expects {fewest:.3g} events in one timeline, and the limit is {limits.BACKGROUND_EVENTS:g}. "
+            "Check that it is in the timelines' unit of time, and that `start` is given.",
         )
-    if not isinstance(law.spread, float) and least * LEAST_DISPERSION >= 1:
-        raise invalid(
-            where,
-            f"A prior on the spread is cut off at a dispersion of {LEAST_DISPERSION:g} (a shape of "
-            f"{1 / LEAST_DISPERSION:g}), which leaves nothing of this one. Widen it, or give a plain number.",
-        )
-    if needs_mode and least * _ROUNDING < 1:
-        raise invalid(
-            where,
-            f"This allows a shape (mean² / variance) of {least:.3g}, but {needs_mode} needs at least 1. "
-            "Keep `sd` at most the least `mean`, `shape` at least 1, or `dispersion` at most 1.",
-        )
-    return law
-
-
-def _shapes(law: GammaLaw) -> tuple[float, float]:
-    """The least and the greatest shape that the law's priors allow."""
-    low, high = support(law.spread)
-    if law.spread_is == "shape":
-        return low, high
-    if law.spread_is == "dispersion":
-        return 1 / high, 1 / low if low else math.inf
-    shortest, longest = support(law.mean)
-    return (shortest / high) ** 2, (longest / low) ** 2 if low >= limits.SMALLEST else math.inf
 
 
 def _check_chance(value: Value, where: Path) -> None:

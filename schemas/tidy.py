@@ -21,7 +21,7 @@ TABLES = {
 
 _WHOLE = ("log_evidence", "log_evidence_se", "entropy_bits", "exact")
 _CHUNK = 1 << 16
-_FORMULA = re.compile(r"(?![-+]\d*[.,]?\d+([eE][-+]?\d+)?\Z)([\t\r\n]|\s*[-+=@\uff0b\uff0d\uff1d\uff20])")
+_FORMULA = re.compile(r"(?![-+](\d*[.,])?\d+([eE][-+]?\d+)?\Z)([\t\r\n]|\s*[-+=@\uff0b\uff0d\uff1d\uff20])")
 
 
 def csv_chunks(lines: Iterable[dict[str, Any]], by: str = "link", columns: Sequence[str] = ()) -> Iterator[bytes]:

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress, islice
 from typing import NamedTuple
 
@@ -48,9 +49,16 @@ class Sheet:
     cells: dict[int, list[str]]
     """By position in the header: the columns that were asked for."""
 
+    @cached_property
+    def positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for index, name in enumerate(self.header):
+            positions.setdefault(fold(name), []).append(index)
+        return positions
+
     def position(self, column: str) -> int | None:
-        found = [index for index, name in enumerate(self.header) if name == column]
-        found = found or [index for index, name in enumerate(self.header) if fold(name) == fold(column)]
+        alike = self.positions.get(fold(column), [])
+        found = [index for index in alike if self.header[index] == column] or alike
         if len(found) > 1:
             raise self.fault(None, f"{len(found)} columns are named {shown(column)}. Rename all but one.")
         return found[0] if found else None

@@ -67,6 +67,7 @@ FAULTS = [
     ({"/model/background": {"mean": 1, "sd": 2}}, "/model/background/sd", "at least 1"),
     ({"/model/background/mean": 5}, "/model/background", "alone"),
     ({"/model/background": 0.1}, "/model/background", '"none"'),
+    ({"/model/background/rate": 1e12}, "/model/background", "unit of time"),
     ({"/options/seed": 2**64}, "/options/seed", "whole number"),
     ({"/options/bin_width": 1}, "/options/bin_width", "rate scheme"),
     ({**RATE, "/options/attribution": True}, "/options/attribution", "event scheme"),
