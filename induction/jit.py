@@ -42,3 +42,8 @@ def kernel(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call. It must not be called from Python, and so compiles sooner."""
     return _compile(function, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+
+
+def loop(function: Function) -> Function:
+    """Compile a subroutine that neither makes nor returns an array. It is spared the counting of references."""
+    return _compile(function, no_cfunc_wrapper=True, no_cpython_wrapper=True, _nrt=False)

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from induction.jit import subroutine
+from induction.jit import loop
 
 Key = np.uint64
 
@@ -15,7 +15,7 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
 
-@subroutine
+@loop
 def branch(key: Key, label: int) -> Key:
     """A key independent of this one, and of its branches with other labels."""
     mixed = key + (np.uint64(label) + np.uint64(1)) * _GOLDEN
@@ -24,13 +24,13 @@ def branch(key: Key, label: int) -> Key:
     return mixed ^ (mixed >> np.uint64(31))
 
 
-@subroutine
+@loop
 def uniform(key: Key) -> float:
     """Strictly between 0 and 1."""
     return (float(np.int64(key >> np.uint64(12))) + 0.5) * 2.0**-52
 
 
-@subroutine
+@loop
 def gamma(key: Key, mean: float, shape: float) -> float:
     """Marsaglia and Tsang's method (2000), on normals by Leva's ratio of uniforms (1992)."""
     if shape == 1.0:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from induction.arrays import Flags, Floats, Ints, Relations
-from induction.jit import subroutine
+from induction.jit import loop
 from induction.likelihood import (
     BACKGROUND_RATE,
     BACKGROUND_SHAPE,
@@ -48,7 +48,7 @@ def stage_for(nodes: int, cap: int) -> Stage:
     return Stage(*record, pending, np.empty((nodes, 2)), np.empty(nodes, np.bool_))
 
 
-@subroutine
+@loop
 def _push(heap: Agenda, size: int, time: float, node: int, kind: int, key: Key) -> None:
     while size > 0 and heap[(size - 1) >> 1]["time"] > time:
         heap[size] = heap[(size - 1) >> 1]
@@ -57,7 +57,7 @@ def _push(heap: Agenda, size: int, time: float, node: int, kind: int, key: Key) 
     entry["time"], entry["node"], entry["kind"], entry["label"] = time, node, kind, np.int64(key)
 
 
-@subroutine
+@loop
 def _drop_first(heap: Agenda, size: int) -> None:
     """`size` is what remains."""
     hole, child = 0, 1
@@ -70,20 +70,20 @@ def _drop_first(heap: Agenda, size: int) -> None:
     heap[hole] = heap[size]
 
 
-@subroutine
+@loop
 def _shut(shut: Floats, node: int, time: float, until: float) -> None:
     if time >= shut[node, 1]:
         shut[node, 0] = time
     shut[node, 1] = max(shut[node, 1], until)
 
 
-@subroutine
+@loop
 def _later(time: float, delay: float) -> float:
     """Effects are strictly later than their causes, even after a delay too short for the clock to show."""
     return time + delay if time + delay > time else np.nextafter(time, math.inf)
 
 
-@subroutine
+@loop
 def play(
     relations: Relations,
     links: Floats,

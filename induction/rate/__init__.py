@@ -1,0 +1,1 @@
+"""The rate scheme: causes raise and lower the rate of a Poisson process."""
