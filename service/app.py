@@ -5,10 +5,13 @@ from flask import Flask
 from flask_smorest import Api
 
 from service import openapi
+from service.access.gate import guard
 from service.batches import batch_routes
 from service.docs_page import docs_routes
 from service.health import health_routes
 from service.jobs import job_routes
+from service.monitoring.requests import watch_requests
+from service.monitoring.scrape import metrics_routes
 from service.problems import handle_errors
 from service.waiting import WaitingRoom
 from workers.desk import Desk
@@ -25,11 +28,14 @@ def create_app(desk: Desk) -> Flask:
     spec = {
         "marshmallow_plugin": MarshmallowPlugin(schema_name_resolver=openapi.schema_name),
         "info": {"description": "What caused what, from the timing of events."},
+        **openapi.SECURITY,
     }
     api = ProblemApi(app, spec_kwargs=spec)
     room = WaitingRoom(desk.settings.web_threads)
-    for routes in (job_routes(desk, room), batch_routes(desk, room), health_routes(desk)):
+    for routes in (job_routes(desk, room), batch_routes(desk, room), health_routes(desk), metrics_routes(desk)):
         api.register_blueprint(routes)
     app.register_blueprint(docs_routes)
+    watch_requests(app)
+    guard(app, desk.settings)
     handle_errors(app)
     return app

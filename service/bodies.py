@@ -14,6 +14,7 @@ from workers.settings import MEGABYTE
 
 REQUEST_BYTES = 32 * MEGABYTE
 BATCH_BYTES = 128 * MEGABYTE
+PUBLIC_BYTES = 256 * 1024
 
 _large_body = threading.Lock()
 
@@ -26,6 +27,8 @@ def limit_body(limit: int) -> None:
 
 
 def too_large(limit: int) -> RequestEntityTooLarge:
+    if limit == PUBLIC_BYTES:
+        return RequestEntityTooLarge(f"The body is over a public key's limit of {limit // 1024} kB.")
     return RequestEntityTooLarge(f"The body is over this route's limit of {limit // MEGABYTE} MB. Send it in parts.")
 
 

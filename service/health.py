@@ -25,11 +25,13 @@ def health_routes(desk: Desk) -> Blueprint:
     settings = desk.settings
 
     @routes.route("/healthz")
+    @routes.doc(security=[])
     @routes.doc(**openapi.route("healthz", "Is the process up?", {200: openapi.content("Yes.", {"type": "object"})}))
     def healthz() -> Response:
         return json_response({"status": "ok"})
 
     @routes.route("/readyz")
+    @routes.doc(security=[])
     @routes.doc(**openapi.route("readyz", "Can it answer?", {200: openapi.content("Yes.", ReadinessSchema)}, 503))
     def readyz() -> Response:
         queues = desk.store.queues()
@@ -46,6 +48,8 @@ def health_routes(desk: Desk) -> Blueprint:
     def info() -> Response:
         own_limits = {
             "request_bytes": bodies.REQUEST_BYTES,
+            "public_request_bytes": bodies.PUBLIC_BYTES,
+            "public_calls_per_minute": settings.public_calls_per_minute,
             "batch_bytes": bodies.BATCH_BYTES,
             "work": MOST_WORK,
             "wait_seconds": LONGEST_WAIT,

@@ -15,7 +15,7 @@ from flask_smorest import Blueprint
 from werkzeug.exceptions import NotFound
 
 from service import openapi
-from service.bodies import REQUEST_BYTES, json_bytes, json_response, parse_json, parsing
+from service.bodies import PUBLIC_BYTES, REQUEST_BYTES, json_bytes, json_response, parse_json, parsing
 from service.caller import current_caller
 from service.problems import problem_response
 from service.waiting import USUAL_WAIT, WaitingRoom, come_back
@@ -49,7 +49,8 @@ def job_routes(desk: Desk, room: WaitingRoom) -> Blueprint:
     recent = RecentAnswers(min(GRACE_SECONDS, desk.settings.result_seconds))
 
     def submit(operation: Operation) -> Response:
-        caller, text = current_caller(), json_bytes(REQUEST_BYTES)
+        caller = current_caller()
+        text = json_bytes(PUBLIC_BYTES if caller.live_only else REQUEST_BYTES)
         spelling = (caller.name, operation.name, hashlib.sha256(text).digest())
         if answer := recent.get(spelling):
             request.environ["causaltime.cached"] = True

@@ -12,17 +12,26 @@ from workers.operations import Operation
 
 Doc = dict[str, Any]
 
+SECURITY: Doc = {
+    "security": [{"key": []}, {}],
+    "components": {
+        "securitySchemes": {"key": {"type": "http", "scheme": "bearer", "description": "If the service has keys."}}
+    },
+}
+
 _PROBLEMS = {
     400: "The body is not JSON, or the query is wrong.",
+    401: "The service needs a key, and none or an unknown one was sent.",
+    403: "The host, the page's origin or a public key does not allow this.",
     404: "It does not exist, has expired, or belongs to another key.",
     409: "The batch has not finished.",
     413: "The body is too large.",
     415: "The body is of the wrong type.",
     422: "The request is invalid, or no structure can explain the data.",
-    429: "Your quota is used up.",
+    429: "Your quota, or a public key's rate, is used up.",
     503: "The service is full, or its store is unavailable.",
 }
-_SUBMISSION = (400, 413, 415, 422, 429, 503)
+_SUBMISSION = (400, 401, 403, 413, 415, 422, 429, 503)
 _PREFER = {
     "name": "Prefer",
     "in": "header",

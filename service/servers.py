@@ -9,8 +9,9 @@ from typing import Any
 import click
 import orjson
 
+from service.access.policy import Policy
 from service.app import create_app
-from service.logs import configure_logging
+from service.logs import GUNICORN_LOGS, configure_logging
 from workers.records import Lane
 from workers.settings import BadSetting, Settings
 
@@ -22,6 +23,7 @@ EXAMPLE = {
 
 
 def serve(settings: Settings, version: str, host: str, port: int) -> None:
+    Policy.of(settings).check_listening(host)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -32,10 +34,11 @@ def serve(settings: Settings, version: str, host: str, port: int) -> None:
     (_serve_deployed if settings.redis_url else _serve_embedded)(settings, version, listener, url)
 
 
-def _greet(url: str) -> None:
+def _greet(url: str, settings: Settings) -> None:
+    key = " -H 'Authorization: Bearer YOUR_KEY'" if settings.api_keys else ""
     click.echo(
         f"causaltime is at {url} (the API is described at {url}/docs). Try:\n\n"
-        f"curl {url}/v1/posterior -H 'Content-Type: application/json' -d '{orjson.dumps(EXAMPLE).decode()}'\n"
+        f"curl {url}/v1/posterior{key} -H 'Content-Type: application/json' -d '{orjson.dumps(EXAMPLE).decode()}'\n"
     )
 
 
@@ -49,7 +52,7 @@ def _serve_embedded(settings: Settings, version: str, listener: socket.socket, u
             click.echo("Compiling the kernels, which takes about a minute the first time.", err=True)
         runner.ready.wait()
         if not stopping.is_set():
-            _greet(url)
+            _greet(url, settings)
 
     stopping = threading.Event()
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
@@ -91,13 +94,14 @@ def _serve_deployed(settings: Settings, version: str, listener: socket.socket, u
         "timeout": 120,
         "control_socket_disable": True,
         "loglevel": "warning",
-        "when_ready": lambda _: _greet(url),
+        "when_ready": lambda _: _greet(url, settings),
     }
 
     class Server(BaseApplication):
         def load_config(self) -> None:
             for name, value in options.items():
                 self.cfg.set(name, value)
+            self.cfg.set("logconfig_dict", GUNICORN_LOGS)
 
         def load(self) -> Any:
             return create_app(CeleryRunner(settings, version).desk)

@@ -13,6 +13,8 @@ from induction.errors import OverBudget
 from schemas.batch import Item, merged
 from workers import problems
 from workers.lease import Lease
+from workers.monitoring import metrics
+from workers.monitoring.jobs import count_answers
 from workers.operations import OPERATIONS, dumps
 from workers.records import Job, Outcome, Page
 from workers.settings import MEGABYTE, Settings
@@ -26,11 +28,12 @@ PATIENCE_SECONDS = 3 * CHUNK_SECONDS
 
 
 class Step(NamedTuple):
-    """The arguments of `Store.advance`."""
+    """The arguments of `Store.advance`, and the status of each item on the page."""
 
     page: Page | None
     rest: list[Job]
     spare: dict[str, Outcome]
+    statuses: Sequence[int] = ()
 
 
 def pack(document: Any) -> bytes:
@@ -59,10 +62,10 @@ def size(chunk: Job) -> int:
 
 def failed(chunk: Job, outcome: Outcome) -> Step:
     start, items = _contents(chunk)
-    return Step(_page(start, items, [outcome] * len(items)), [], {})
+    return Step(_page(start, items, [outcome] * len(items)), [], {}, [outcome.status] * len(items))
 
 
-def run(lease: Lease, store: Store, settings: Settings) -> Step | None:
+def run(lease: Lease, store: Store) -> Step | None:
     """None if the batch has been cancelled."""
     chunk = lease.job
     start, items = _contents(chunk)
@@ -78,11 +81,22 @@ def run(lease: Lease, store: Store, settings: Settings) -> Step | None:
         return None
     count = len(outcomes)
     page = _page(start, items[:count], outcomes)
-    if not _has_room(store, settings, chunk, len(page.content)):
-        return failed(chunk, problems.NO_ROOM)
     length = max(1, int(count * CHUNK_SECONDS / max(time.process_time() - began, CHUNK_SECONDS)))
     spare = {job_id: outcome for job_id, outcome in computed.items() if outcome.lasting}
-    return Step(page, cut(chunk, items[count:], start + count, length), spare)
+    return Step(page, cut(chunk, items[count:], start + count, length), spare, [outcome.status for outcome in outcomes])
+
+
+def record(store: Store, settings: Settings, chunk: Job, step: Step) -> int:
+    """Store a step, and return how many jobs now wait."""
+    if step.page and not _has_room(store, settings, chunk, len(step.page.content)):
+        step = failed(chunk, problems.NO_ROOM)
+    return advance(store, chunk, step)
+
+
+def advance(store: Store, chunk: Job, step: Step) -> int:
+    waiting = store.advance(chunk, step.page, step.rest, step.spare)
+    count_answers(chunk, step.statuses)
+    return waiting
 
 
 def _answer(
@@ -107,6 +121,8 @@ def _answer(
     deadline = time.process_time() + PATIENCE_SECONDS
     outcomes, computed = [], {}
     for entry in checked:
+        if isinstance(entry, str):
+            metrics.CACHE_LOOKUPS.add("batch", "hit" if entry in known else "miss")
         if isinstance(entry, str) and entry not in known:
             known[entry] = computed[entry] = operation.answer(requests[entry], lease.meter(), version)
         outcomes.append(known[entry] if isinstance(entry, str) else entry)

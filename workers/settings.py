@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +11,11 @@ import platformdirs
 MEGABYTE = 2**20
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
+_CHOICES: dict[str, dict[str, Any]] = {
+    "CAUSALTIME_OPEN": {"true": True, "false": False, "1": True, "0": False},
+    "CAUSALTIME_LOG_LEVEL": {level: level for level in ("debug", "info", "warning", "error")},
+}
+
 
 class BadSetting(Exception):
     """The service cannot start with its settings as they are."""
@@ -18,9 +23,18 @@ class BadSetting(Exception):
 
 @dataclass(frozen=True)
 class Settings:
-    redis_url: str = ""
+    redis_url: str = field(default="", repr=False)
     """Left empty, the service is embedded: it keeps its jobs in `data_dir` and runs its own workers."""
     data_dir: Path = platformdirs.user_data_path("causaltime")  # noqa: RUF009
+
+    api_keys: str = field(default="", repr=False)
+    public_keys: str = ""
+    public_calls_per_minute: int = 120
+    open: bool = False
+    allowed_hosts: str = ""
+    trusted_proxies: str = ""
+    cors_origins: str = ""
+    log_level: str = "info"
 
     web_processes: int = 2
     web_threads: int = 64
@@ -46,14 +60,18 @@ class Settings:
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
         given = {}
-        for field in fields(cls):
-            variable = f"CAUSALTIME_{field.name.upper()}"
+        for setting in fields(cls):
+            variable = f"CAUSALTIME_{setting.name.upper()}"
             if text := environment.get(variable, "").strip():
-                given[field.name] = _parse(variable, text, field.default)
+                given[setting.name] = _parse(variable, text, setting.default)
         return cls(**given)
 
 
 def _parse(variable: str, text: str, default: Any) -> Any:
+    if choices := _CHOICES.get(variable):
+        if text.lower() not in choices:
+            raise BadSetting(f"{variable} must be one of {', '.join(choices)}, not {text!r}.")
+        return choices[text.lower()]
     if not isinstance(default, int | float):
         return type(default)(text)
     try:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 
 from workers import problems
 from workers.desk import Desk
+from workers.monitoring.tally import TALLY
 from workers.records import Lane, Queue
 from workers.runners import MOST_CALLS
 from workers.stores.interface import Unavailable
@@ -28,6 +29,7 @@ class Upkeep:
         self._thread = threading.Thread(target=self._repeat, name="upkeep", daemon=True)
 
     def start(self) -> None:
+        TALLY.report_to(self._desk.store)
         self._thread.start()
 
     def stop(self) -> None:

@@ -12,6 +12,9 @@ import orjson
 from induction.errors import OverBudget
 from workers import chunks, problems
 from workers.lease import Lease, LeaseKeeper
+from workers.monitoring import metrics
+from workers.monitoring.jobs import count_answers, watching
+from workers.monitoring.tally import TALLY
 from workers.operations import OPERATIONS
 from workers.records import Job, Lane, Outcome, Queue
 from workers.runners import MOST_CALLS, calls_for
@@ -37,9 +40,10 @@ def fail(store: Store, job: Job, outcome: Outcome) -> None:
     """End a claimed job, or every item of a claimed chunk, with a problem."""
     log.warning("gave up a job", extra={"job": job.id, "request_id": job.caller.request_id, "status": outcome.status})
     if job.batch:
-        store.advance(job, *chunks.failed(job, outcome))
+        chunks.advance(store, job, chunks.failed(job, outcome))
     else:
         store.finish(job, outcome)
+        count_answers(job, [outcome.status])
 
 
 class Worker:
@@ -52,6 +56,7 @@ class Worker:
         self._name = name
         self._call = call
         self._keeper = LeaseKeeper(store, settings, self._stop_overtime)
+        TALLY.report_to(store)
 
     def take_turn(self) -> None:
         """Run the next job. If no other worker can be called to the jobs behind it, run those too."""
@@ -59,7 +64,7 @@ class Worker:
             while claimed := self._store.claim(self._queue, self._name):
                 job, waiting = claimed
                 handed_on = waiting < MOST_CALLS or self._call(self._queue.lane, 1)
-                with self._keeper.keeping(job) as lease:
+                with self._keeper.keeping(job) as lease, watching(job):
                     self._run(lease)
                 if handed_on:
                     return
@@ -90,16 +95,18 @@ class Worker:
         try:
             outcome = operation.answer(operation.load(orjson.loads(job.payload)), meter, job.queue.version)
         except OverBudget:
+            metrics.OVERRUNS.add(amount=not lease.lost)
             if not job.caller.live_only:
                 waiting = self._write(lease, lambda: self._store.move(job, Queue(job.queue.version, "bulk")))
                 self._call("bulk", calls_for(1, waiting))
                 return
             outcome = problems.NOT_LIVE
         self._write(lease, lambda: self._store.finish(job, outcome))
+        count_answers(job, [outcome.status])
 
     def _run_chunk(self, lease: Lease) -> None:
-        if step := chunks.run(lease, self._store, self._settings):
-            waiting = self._write(lease, lambda: self._store.advance(lease.job, *step))
+        if step := chunks.run(lease, self._store):
+            waiting = self._write(lease, lambda: chunks.record(self._store, self._settings, lease.job, step))
             self._call("bulk", calls_for(len(step.rest), waiting))
 
     def _write(self, lease: Lease, write: Callable[[], Written]) -> Written:
@@ -121,5 +128,6 @@ class Worker:
                 self._store.release(self._name, crashed=True)  # Its items will be run singly.
             else:
                 fail(self._store, job, problems.TIMED_OUT)
+            TALLY.report()
         finally:
             os._exit(1)

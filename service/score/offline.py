@@ -4,6 +4,7 @@ import signal
 import sys
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -53,7 +54,7 @@ class Offline:
             unlimited: dict[str, Any] = {"storage_mb": sys.maxsize, "key_storage_mb": sys.maxsize}
             settings = replace(Settings.from_environment(), redis_url="", data_dir=Path(folder), **unlimited)
             processes = min(self._processes, len(given.items))
-            runner = LocalRunner(settings, engine_version(), {"bulk": processes}, configure_logging)
+            runner = LocalRunner(settings, engine_version(), {"bulk": processes}, partial(configure_logging, "warning"))
             with runner, progress_bar(len(given.items)) as bar:
                 batch = batches.submit(runner.desk, given, caller)
                 while not batch.ended:

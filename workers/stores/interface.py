@@ -90,5 +90,10 @@ class Store(Protocol):
 
     def queues(self) -> dict[Queue, QueueState]: ...
 
+    def add_counts(self, reporter: str, serial: int, counts: Mapping[str, float]) -> None:
+        """Add to the running totals of the metrics. A reporter's report counts once, however often it is sent."""
+
+    def counts(self) -> dict[str, float]: ...
+
     def tidy(self) -> None:
         """Queue again the jobs whose leases have lapsed, and drop what has expired."""

@@ -12,6 +12,8 @@
 --   ended:ID                   stream  wakes those who wait
 --   attended                   zset    queue -> when a worker was last seen
 --   heartbeats                 zset    "QUEUE WARM WORKER" -> when it lapses
+--   counts                     hash    a series of a metric -> its total
+--   reported:PROCESS           string  the serial of that process's last report of counts
 
 local call = redis.call
 local clock = call('TIME')  -- One clock for every machine.

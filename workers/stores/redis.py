@@ -126,6 +126,12 @@ class RedisStore:
         rows = self._call("queues")
         return {Queue.named(name.decode()): QueueState._make([*counts, float(idle)]) for name, *counts, idle in rows}
 
+    def add_counts(self, reporter: str, serial: int, counts: Mapping[str, float]) -> None:
+        self._call("add_counts", reporter, serial, *(part for count in counts.items() for part in count))
+
+    def counts(self) -> dict[str, float]:
+        return {series.decode(): float(total) for series, total in _ask(self._redis.hgetall, f"{PREFIX}counts").items()}
+
     def tidy(self) -> None:
         self._call("tidy")
 

@@ -102,6 +102,17 @@ class SqliteStore(SqliteJobs):
         )
         return {Queue.named(name): QueueState(*state) for name, *state in rows}
 
+    def add_counts(self, reporter: str, serial: int, counts: Mapping[str, float]) -> None:
+        """A transaction that fails here is known to have failed, so no report can come twice."""
+        with self._transaction():
+            for count in counts.items():
+                self._run(
+                    "INSERT INTO counts VALUES (?, ?) ON CONFLICT DO UPDATE SET total = total + excluded.total", *count
+                )
+
+    def counts(self) -> dict[str, float]:
+        return dict(self._run("SELECT * FROM counts"))
+
     def tidy(self) -> None:
         now = time.time()
         with self._transaction():

@@ -72,6 +72,11 @@ CREATE TABLE IF NOT EXISTS heartbeats (
     PRIMARY KEY (queue, worker)
 ) WITHOUT ROWID;
 
+CREATE TABLE IF NOT EXISTS counts (
+    series TEXT PRIMARY KEY,
+    total REAL NOT NULL
+) WITHOUT ROWID;
+
 -- Running totals for each owner, kept by the triggers below.
 CREATE TABLE IF NOT EXISTS usage (
     owner TEXT PRIMARY KEY,

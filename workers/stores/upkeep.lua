@@ -25,6 +25,12 @@ function store.queues()
     return rows
 end
 
+function store.add_counts(reporter, serial)
+    if tonumber(serial) <= tonumber(call('GET', key('reported', reporter)) or 0) then return end
+    call('SET', key('reported', reporter), serial, 'EX', 3600)
+    for index = 3, #ARGV, 2 do call('HINCRBYFLOAT', key('counts'), ARGV[index], ARGV[index + 1]) end
+end
+
 -- A thousand at a time, since Redis does nothing else meanwhile.
 local function older(name, time) return ipairs(call('ZRANGEBYSCORE', key(name), '-inf', time, 'LIMIT', 0, 1000)) end
 
