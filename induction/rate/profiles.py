@@ -13,7 +13,8 @@ from induction.jit import loop
 from induction.rate.observations import Records
 from induction.rate.response import CELLS, DEPTH, ORDER, log_response, reach, tabulate, usual_unit
 from induction.rate.samples import GENERATES, PREVENTS, SPANS, Parents
-from induction.rate.sums import add_up, seek
+from induction.rate.sums import add_up
+from induction.seek import seek
 
 _FAINTEST, _LOG_FAINTEST = 1e-300, math.log(1e-300)
 _AMPLE = 1e-3

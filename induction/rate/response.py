@@ -76,7 +76,7 @@ def log_response(response: np.void, lag: float, width: float) -> float:
 
 @loop
 def term(response: np.void, lag: float, width: float, log_unit: float) -> float:
-    """What is summed over activations: generative responses in a unit that keeps them in range, preventative in logs."""
+    """What is summed: a generative response in a unit that keeps it in range, or a preventer's log."""
     response["spent"] += response["effort"]
     value = log_response(response, lag, width)
     return value if response["kind"] >= WINDOW else math.exp(value - log_unit)

@@ -15,7 +15,7 @@ from induction.evidence import Evidence
 from induction.jit import loop
 from induction.rate.observations import Records
 from induction.rate.response import DENSITY, WINDOW, reach
-from induction.rate.sums import seek
+from induction.seek import seek
 
 CHUNK = 256
 SAMPLE = np.dtype(

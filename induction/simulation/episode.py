@@ -24,6 +24,7 @@ _GENERATIVE, _PREVENTATIVE = 1, 2
 _PENDING_PER_ACTIVATION = 4
 _STEPS_PER_ACTIVATION = 64
 """A runaway may also show as a flood of effects that are yet to arrive, or that are lost."""
+_LEAST_SKIP = 100
 _NEXT_GAP, _PHASE = 1 << 20, 1 << 21
 """Labels for the background's own luck. Those of links are their effects' indices."""
 
@@ -142,6 +143,10 @@ def play(
             if kind == STATIONARY and shape != 1.0:
                 # A random moment falls in a gap in proportion to the gap's length, and anywhere within it.
                 mean, shape, share = mean * (shape + 1.0) / shape, shape + 1.0, uniform(branch(key, _PHASE))
+            elif time > end and shut[node, 1] - time > _LEAST_SKIP * 2.0 * mean:
+                # Many ticks that will all be lost are one long gap.
+                skipped = np.floor((shut[node, 1] - time) / mean / 2.0)
+                mean, shape = mean * skipped, shape * skipped
             luck = branch(key, _NEXT_GAP)
             due = _later(time, share * gamma(luck, mean, shape))
             if due <= horizon:

@@ -1,0 +1,1 @@
+"""The summary-statistic scheme: simple cues after each intervention, judged against simulated experience."""
