@@ -17,6 +17,12 @@ PLAIN = {
     "model": MODEL,
 }
 GONE = object()
+COUNTED = {
+    "/scheme": "rate",
+    "/hypotheses": {"causes": "A", "effects": "B"},
+    "/timelines/0/events": GONE,
+    "/timelines/0/counts/B": [3, 4],
+}
 
 
 def changed(changes, request=PLAIN):

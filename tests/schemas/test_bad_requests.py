@@ -7,10 +7,9 @@ from marshmallow import ValidationError
 
 from schemas import limits, posterior
 from schemas.problems import field_errors
-from tests.schemas.samples import GONE, PLAIN, SCHEMA, changed, first_fault, graph, spelled, through_json
+from tests.schemas.samples import COUNTED, GONE, PLAIN, SCHEMA, changed, first_fault, graph, spelled, through_json
 
 RATE = {"/scheme": "rate"}
-COUNTED = {**RATE, "/timelines/0/events": GONE, "/timelines/0/counts/B": [3, 4]}
 PEAK = {**RATE, "/model/strength": GONE, "/model/peak": 2}
 THREE = {"/hypotheses/nodes": ["A", "B", "C"]}
 

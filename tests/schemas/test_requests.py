@@ -2,7 +2,7 @@ import pytest
 
 from induction.caveats import caveats
 from schemas import posterior
-from tests.schemas.samples import GONE, PLAIN, SCHEMA, changed, graph, spelled
+from tests.schemas.samples import COUNTED, GONE, PLAIN, SCHEMA, changed, graph, spelled
 
 
 def test_defaults_reach_to_the_longest_timeline():
@@ -44,7 +44,7 @@ def test_other_spellings_resolve_to_the_same_request(changes):
     [
         {"/model": GONE},
         {"/scheme": "rate", "/model/strength": 2.5, "/options": {"bin_width": 0.5, "lag": "end", "at": "events"}},
-        {"/scheme": "rate", "/timelines/0/events": GONE, "/timelines/0/counts/B": [1, 0, 4], "/timelines/0/at_risk": 9},
+        {**COUNTED, "/timelines/0/at_risk": 9},
         {"/scheme": "summary", "/hypotheses": {"causes": "A", "effects": "B"}, "/options": {"cues": "delay"}},
         {"/model/delay": {"mean": {"log_uniform": [1, 5]}, "sd": {"gamma": {"mean": 1, "sd": 0.5}}}},
         {"/model/background": {"mean": 4, "sd": 1}, "/model/strength": {"gamma": {"mean": 0.8, "sd": 0.4}}},
