@@ -14,6 +14,7 @@ from service.monitoring.requests import watch_requests
 from service.monitoring.scrape import metrics_routes
 from service.problems import handle_errors
 from service.waiting import WaitingRoom
+from service.workbench import workbench_routes
 from workers.desk import Desk
 
 
@@ -35,6 +36,7 @@ def create_app(desk: Desk) -> Flask:
     for routes in (job_routes(desk, room), batch_routes(desk, room), health_routes(desk), metrics_routes(desk)):
         api.register_blueprint(routes)
     app.register_blueprint(docs_routes)
+    app.register_blueprint(workbench_routes)
     watch_requests(app)
     guard(app, desk.settings)
     handle_errors(app)

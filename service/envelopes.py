@@ -5,6 +5,7 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from schemas.tidy import TABLES
+from workers.dry_run import SHOWN
 
 
 def _described(description: str, **options: Any) -> dict[str, Any]:
@@ -67,6 +68,11 @@ class DryRunSchema(Schema):
 class SubmitQuerySchema(Schema):
     dry_run = fields.Boolean(
         load_default=False, metadata={"description": "Show how the input was read and its cost, and compute nothing."}
+    )
+    show = fields.Integer(
+        load_default=SHOWN,
+        validate=validate.Range(0, 5000),
+        metadata={"description": "How many items a dry run lists in `first_items`."},
     )
 
 

@@ -16,7 +16,7 @@ SHOWN = 3
 LISTED = 20
 
 
-def dry_run(given: Batch, most_checked: float = math.inf) -> dict[str, Any]:
+def dry_run(given: Batch, most_checked: float = math.inf, show: int = SHOWN) -> dict[str, Any]:
     """Check every item, or if there are too many, so many spread evenly through the batch."""
     operation = OPERATIONS["posterior"]
     checked = given.items[:: max(1, math.ceil(len(given.items) / most_checked))]
@@ -33,7 +33,7 @@ def dry_run(given: Batch, most_checked: float = math.inf) -> dict[str, Any]:
                 errors.append({"id": item.id, "error": orjson.loads(problems.invalid(error).body)})
             continue
         work += ITEM_WORK + operation.expected_work(question)
-        if len(shown) < SHOWN:
+        if len(shown) < show:
             shown.append(
                 {"id": item.id, "columns": item.columns, "request": orjson.loads(operation.check(body).payload)}
             )

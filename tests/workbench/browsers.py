@@ -1,0 +1,38 @@
+"""Headless Chromium, for tests and benchmarks."""
+
+import shutil
+from contextlib import contextmanager
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+NO_CHROMIUM = "chromium is not on PATH, so nothing is tested in a browser"
+
+_QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def tab(browser, **options):
+    """A fresh page. An exception in it, or a breach of its content policy, is an error here."""
+    faults = []
+    with browser.new_context(**{"viewport": {"width": 1360, "height": 1000}, **options}) as context:
+        context.set_default_timeout(60_000)
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda entry: is_fault(entry) and faults.append(entry.text))
+        try:
+            yield page
+        finally:
+            assert not faults, faults
+
+
+def is_fault(entry):
+    return entry.type == "error" and not entry.text.startswith("Failed to load resource")
