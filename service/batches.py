@@ -39,7 +39,7 @@ def batch_routes(desk: Desk, room: WaitingRoom) -> Blueprint:
 
     def take_in(given: batch_schemas.Batch, query: dict[str, Any]) -> Batch | Response:
         if query["dry_run"]:
-            return json_response(dry_run(given, DRY_RUN_ITEMS))
+            return json_response(dry_run(given, DRY_RUN_ITEMS, query["show"]))
         return batches.submit(desk, given, current_caller())
 
     @routes.route("", methods=["POST"])
@@ -99,10 +99,7 @@ def batch_routes(desk: Desk, room: WaitingRoom) -> Blueprint:
 
 def _started(stream: Iterator[bytes]) -> Iterator[bytes]:
     """Read the first piece while an error can still be answered. A later one breaks the connection."""
-    try:
-        return chain([next(stream, b"")], stream)
-    except batches.Erased:
-        raise NotFound(_MISSING) from None
+    return chain([next(stream, b"")], stream)
 
 
 def _query(schema: Schema) -> dict[str, Any]:

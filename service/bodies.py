@@ -29,7 +29,7 @@ def limit_body(limit: int) -> None:
 def too_large(limit: int) -> RequestEntityTooLarge:
     if limit == PUBLIC_BYTES:
         return RequestEntityTooLarge(f"The body is over a public key's limit of {limit // 1024} kB.")
-    return RequestEntityTooLarge(f"The body is over this route's limit of {limit // MEGABYTE} MB. Send it in parts.")
+    return RequestEntityTooLarge(f"The body is over the limit of {limit // MEGABYTE} MB. Send it in parts.")
 
 
 def json_bytes(limit: int) -> bytes:

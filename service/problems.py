@@ -8,6 +8,7 @@ from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from induction.errors import Refusal
+from workers.batches import Erased
 from workers.problems import invalid, problem
 from workers.records import Outcome
 from workers.stores.interface import Full, Unavailable
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 
 def problem_response(outcome: Outcome, headers: Any = None) -> Response:
     response = Response(outcome.body, outcome.status, headers, content_type=PROBLEM_JSON)
-    if outcome.status in (429, 503):
+    if outcome.status in (409, 429, 503):
         response.headers.setdefault("Retry-After", "5")
     return response
 
@@ -39,6 +40,10 @@ def handle_errors(app: Flask) -> None:
     @app.errorhandler(Refusal)
     def bad_input(error: ValidationError | Refusal) -> Response:
         return problem_response(invalid(error))
+
+    @app.errorhandler(Erased)
+    def erased(_: Erased) -> Response:
+        return problem_response(problem(404, "The batch expired or was deleted while its results were being read."))
 
     @app.errorhandler(Unavailable)
     def unavailable(error: Unavailable) -> Response:

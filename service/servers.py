@@ -45,6 +45,7 @@ def _greet(url: str, settings: Settings) -> None:
 def _serve_embedded(settings: Settings, version: str, listener: socket.socket, url: str) -> None:
     import waitress
 
+    from service.waitress_errors import MOST_BUFFERED, ProblemChannel
     from workers.runners.local import LocalRunner
 
     def greet_when_ready() -> None:
@@ -68,10 +69,12 @@ def _serve_embedded(settings: Settings, version: str, listener: socket.socket, u
                 threads=settings.web_threads,
                 connection_limit=500,
                 asyncore_use_poll=True,
+                max_request_body_size=MOST_BUFFERED,
                 outbuf_high_watermark=2**20,
                 clear_untrusted_proxy_headers=False,
                 ident="causaltime",
             )
+            server.channel_class = ProblemChannel
             server.run()
         except KeyboardInterrupt:
             pass

@@ -1,21 +1,24 @@
 """Scoring with no server. A batch takes the embedded service's path, through a store that is thrown away after."""
 
+import os
 import signal
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+import click
 import orjson
 from marshmallow import ValidationError
 
 from induction.work import Meter
 from schemas.batch import Batch, BatchSchema
 from service.logs import configure_logging
-from service.score.study import Output, Tables, progress_bar, refusal
+from service.score.study import Output, Tables, parse_json, progress_bar, refusal
 from workers import problems
 from workers.operations import Operation
 from workers.records import Caller
@@ -30,7 +33,7 @@ class Offline:
     def answer(self, operation: Operation, body: Any) -> Any:
         try:
             if operation.expand:
-                body = resolve_name(operation.expand)(body, lambda _: None)
+                body = resolve_name(operation.expand)(body, _saved_lines)
             outcome = operation.answer(operation.load(body), Meter(), engine_version())
         except ValidationError as error:
             outcome = problems.invalid(error)
@@ -64,6 +67,16 @@ class Offline:
             store = runner.store
             output.write(batches.csv_table(store, batch, output.by) if as_csv else batches.json_lines(store, batch))
         return batch.failed, batch.total
+
+
+def _saved_lines(name: str) -> Iterator[Any] | None:
+    """With no server, a batch is named by the file that holds its results as JSON Lines."""
+    if not os.path.isfile(name):
+        return None
+    lines = [parse_json(line, f"A line of {name}") for line in Path(name).read_bytes().splitlines() if line.strip()]
+    if not all(isinstance(line, dict) and "id" in line and line.keys() & {"result", "error"} for line in lines):
+        raise click.ClickException(f"{name} does not hold a batch's results as JSON Lines.")
+    return iter(lines)
 
 
 def _read(study: Tables | Any) -> Batch:

@@ -12,7 +12,7 @@ SPACE = {"causes": ["A"], "effects": ["B"]}
 
 def timeline(lag=None):
     """A at 1, then B. Unless a lag is given, no other timeline is the same, so its answer is not cached."""
-    lag = 1 + next(_fresh) / 65536 if lag is None else lag
+    lag = 1 + next(_fresh) / 2**20 if lag is None else lag
     return {"end": 10, "interventions": {"A": [1]}, "events": {"B": [1 + lag]}}
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import subprocess
 
 import pytest
@@ -74,3 +75,21 @@ def test_mistakes_in_the_command_are_explained(tmp_path):
 def test_a_port_in_use_is_explained(embedded):
     ran = subprocess.run([*CAUSALTIME, "serve", "--port", str(embedded.port)], capture_output=True, env=environment())
     assert (ran.returncode, b"Choose another port" in ran.stderr, b"Traceback" in ran.stderr) == (1, True, False)
+
+
+def test_fits_take_their_predictions_from_a_batch_on_the_server_or_in_a_file(embedded, tmp_path):
+    state = embedded.post("/v1/batches", batch(4)).json()
+    (saved := tmp_path / "results.jsonl").write_bytes(embedded.get(state["results_url"]).content)
+    choices = ["A->B", "A->B", "A->B", "(no links)"]
+    judgments = [{"participant": 1, "trial": f"item-{n}", "choice": choice} for n, choice in enumerate(choices)]
+
+    def fit(name, *where):
+        asked = {"predictions": [{"model": "event", "batch": str(name)}], "judgments": judgments}
+        return run("fits", "-", *where, input=json.dumps(asked))
+
+    fitted = json.loads(fit(saved).stdout)
+    assert fitted == json.loads(fit(state["id"], "--url", embedded.url).stdout)
+    # The trials are all but alike, so the best fit gives the link the share of judgments that chose it.
+    best = max(model["log_likelihood"] for model in fitted["models"])
+    assert best == pytest.approx(3 * math.log(3 / 4) + math.log(1 / 4), abs=0.01)
+    assert "/predictions/0/batch" in fit("0123", "--url", embedded.url).stderr

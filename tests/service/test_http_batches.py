@@ -103,6 +103,6 @@ def test_a_faulty_envelope_or_query_is_refused_whole(embedded):
 
 
 def test_an_item_nested_too_deeply_to_store_is_refused_and_no_500(embedded):
-    body = '{"items": [{"id": 1, "timelines": %s}]}' % ("[" * 300 + "]" * 300)  # noqa: UP031
+    body = '{"items": [{"id": 1, "timelines": %s}]}' % ("[" * 300 + "]" * 300)
     response = embedded.post("/v1/batches", data=body, headers={"Content-Type": "application/json"})
     assert (response.status_code, "nested" in response.json()["detail"]) == (422, True)

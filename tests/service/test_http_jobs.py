@@ -1,5 +1,6 @@
 """Single requests, through real servers in both modes."""
 
+import http.client
 import json
 import re
 import subprocess
@@ -160,3 +161,11 @@ def test_the_prefer_header(prefer, seconds):
 def test_a_bad_setting_is_named(value):
     with pytest.raises(BadSetting, match="CAUSALTIME_LEASE_SECONDS"):
         Settings.from_environment({"CAUSALTIME_LEASE_SECONDS": value})
+
+
+def test_a_body_far_too_large_is_refused_before_it_is_sent(service):
+    connection = http.client.HTTPConnection("127.0.0.1", service.port, timeout=60)
+    connection.request("POST", "/v1/batches", headers=JSON | {"Content-Length": str(2**40)})
+    with connection.getresponse() as response:
+        assert (response.status, "128 MB" in json.load(response)["detail"]) == (413, True)
+    connection.close()

@@ -7,8 +7,10 @@ import threading
 import uuid
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 from celery import Celery, signals
+from celery.worker.request import Request
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
@@ -49,7 +51,6 @@ def celery_app(settings: Settings) -> Celery:
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
-        worker_lost_wait=settings.tick_seconds,
     )
     return app
 
@@ -87,6 +88,9 @@ def work(settings: Settings, version: str, lane: Lane, processes: int) -> None:
     ready = threading.Event()
     upkeep = Upkeep(runner.desk, name, lambda: {lane: ready.is_set()})
     upkeep.start()
+    with suppress(Unavailable):
+        for hazard in RedisStore(settings).hazards():
+            log.warning("this Redis %s", hazard)
     operations.warm_up()  # Before the fork, so that a replacement child is warm at once.
     app = celery_app(settings)
 
@@ -97,7 +101,14 @@ def work(settings: Settings, version: str, lane: Lane, processes: int) -> None:
         own = CeleryRunner(settings, version)
         return Worker(settings, own.desk.store, Queue(version, lane), f"{name}:{os.getpid()}", own.call)
 
-    @app.task(name=TASK, shared=False)
+    class Call(Request):
+        def on_failure(self, *arguments: Any, **options: Any) -> None:
+            """This runs in the parent, when a child has died. Its job need not wait for the lease to lapse."""
+            with suppress(Unavailable):
+                runner.desk.store.release(f"{name}:{self.worker_pid}", crashed=True)
+            super().on_failure(*arguments, **options)
+
+    @app.task(name=TASK, shared=False, Request=Call)
     def take_turn() -> None:
         worker().take_turn()
 

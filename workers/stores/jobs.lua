@@ -19,6 +19,9 @@ local call = redis.call
 local clock = call('TIME')  -- One clock for every machine.
 local now = clock[1] + clock[2] / 1e6
 
+-- A full Redis lets a script go on once it has written. These refuse new work themselves, and must finish the old.
+call('DEL', prefix)
+
 local function key(...) return prefix .. table.concat({...}, ':') end
 local function used(what) return tonumber(call('HGET', key('usage'), what) or 0) end
 local function waiting(queue) return tonumber(call('HGET', key('waiting'), queue) or 0) end

@@ -44,6 +44,14 @@ class RedisStore:
     def _call(self, function: str, *arguments: Any) -> Any:
         return _ask(self._script(function), args=arguments)
 
+    def hazards(self) -> list[str]:
+        """The ways in which this Redis is set up to lose accepted work."""
+        info = _ask(self._redis.info)
+        hazards = [] if info.get("aof_enabled") else ["loses jobs if it crashes; set `appendonly yes`"]
+        if info.get("maxmemory") and info.get("maxmemory_policy") != "noeviction":
+            hazards.append("drops jobs when it is full; set `maxmemory-policy noeviction`")
+        return hazards
+
     def accept(self, job: Job) -> int:
         owner, request_id, live_only = job.caller
         details = (owner, request_id, int(live_only), str(job.queue), job.operation, job.batch, job.places)
@@ -137,7 +145,6 @@ class RedisStore:
 
 
 def _source(settings: Settings) -> str:
-    """The scripts may run when Redis is full: they refuse new work themselves, and must finish what was accepted."""
     values = {
         "lease_seconds": settings.lease_seconds,
         "result_seconds": settings.result_seconds,
@@ -150,7 +157,7 @@ def _source(settings: Settings) -> str:
     }
     table = ", ".join(f"{name} = {value}" for name, value in values.items())
     files = [Path(__file__).with_name(f"{name}.lua").read_text("utf-8") for name in ("jobs", "batches", "upkeep")]
-    header = f"#!lua flags=allow-oom\nlocal prefix, grace, settings = '{PREFIX}', {GRACE_SECONDS}, {{{table}}}\n"
+    header = f"local prefix, grace, settings = '{PREFIX}', {GRACE_SECONDS}, {{{table}}}\n"
     return header + "".join(files)
 
 

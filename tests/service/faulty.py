@@ -1,0 +1,64 @@
+"""causaltime's command line, with an engine that misbehaves on certain seeds before it gives its usual answer."""
+
+import os
+import signal
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from service import cli
+from tests.service.questions import question
+from workers.operations import OPERATIONS
+from workers.worker import LIVE_ALLOWANCE
+
+PAUSE, DIE, EXHAUST_MEMORY, SPIN, SPIN_WITH_GIL, OVERRUN, BLOAT = range(101, 108)
+
+
+def posterior(asked, meter):
+    import numba
+
+    from induction.answer import Caveat
+    from induction.posterior import posterior
+
+    seed, folder = asked.options.seed, Path(os.environ["CAUSALTIME_DATA_DIR"]).parent
+    if seed >= PAUSE:
+        with (folder / "starts").open("a") as starts:
+            print(seed, os.getpid(), file=starts)
+    while seed == PAUSE and not (folder / "go").exists():
+        meter.spend(0)
+        time.sleep(0.01)
+    if seed == DIE:
+        os.kill(os.getpid(), signal.SIGKILL)
+    if seed == EXHAUST_MEMORY:
+        bytearray(2**62)
+    if seed in (SPIN, SPIN_WITH_GIL):
+        numba.njit(nogil=seed == SPIN)(spin)(0.3)
+    if seed == OVERRUN:
+        meter.spend(LIVE_ALLOWANCE + 1)
+    answer = posterior(asked, meter)
+    return replace(answer, caveats=(Caveat("bloat", os.urandom(2**20).hex()),)) if seed == BLOAT else answer
+
+
+def spin(value):
+    while value < 2:
+        value = 3.9 * value * (1 - value)
+    return value
+
+
+def warm_up():
+    from induction.work import Meter
+
+    posterior(OPERATIONS["posterior"].load(question()), Meter())
+
+
+def install():
+    row = replace(OPERATIONS["posterior"], compute=f"{__spec__.name}:posterior", warm_up=f"{__spec__.name}:warm_up")
+    OPERATIONS.clear()
+    OPERATIONS["posterior"] = row
+    cli.engine_version = lambda: os.environ.get("CAUSALTIME_PRETEND_VERSION", "old")
+
+
+if __name__ in ("__main__", "__mp_main__"):
+    install()
+if __name__ == "__main__":
+    cli.main()
