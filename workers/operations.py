@@ -83,8 +83,17 @@ OPERATIONS = {
             "Infer what caused what from the timing of events",
             schemas="schemas.posterior",
             compute="induction.posterior:posterior",
-            cost="induction.demands:cost",
+            cost="schemas.posterior:cost",
             warm_up="induction.posterior:warm_up",
+        ),
+        Operation(
+            "simulate",
+            "Simulate timelines from a structure and a model",
+            schemas="schemas.simulate",
+            compute="induction.simulation.stimuli:stimuli",
+            cost="induction.simulation.order:cost",
+            warm_up="induction.simulation.stimuli:warm_up",
+            repeatable=False,
         ),
         Operation(
             "fits",

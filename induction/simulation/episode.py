@@ -25,6 +25,8 @@ _PENDING_PER_ACTIVATION = 4
 _STEPS_PER_ACTIVATION = 64
 """A runaway may also show as a flood of effects that are yet to arrive, or that are lost."""
 _LEAST_SKIP = 100
+_SHORTEST = 1e-50
+"""The least time from zero that a request may hold."""
 _NEXT_GAP, _PHASE = 1 << 20, 1 << 21
 """Labels for the background's own luck. Those of links are their effects' indices."""
 
@@ -81,7 +83,8 @@ def _shut(shut: Floats, node: int, time: float, until: float) -> None:
 @loop
 def _later(time: float, delay: float) -> float:
     """Effects are strictly later than their causes, even after a delay too short for the clock to show."""
-    return time + delay if time + delay > time else np.nextafter(time, math.inf)
+    due = time + max(delay, _SHORTEST)
+    return due if due > time else np.nextafter(time, math.inf)
 
 
 @loop

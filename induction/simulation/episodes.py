@@ -11,9 +11,7 @@ from induction.likelihood import Values
 from induction.simulation.agenda import Agenda
 from induction.simulation.chance import branch
 from induction.simulation.episode import Stage, play, stage_for
-
-CAP = 10_000
-"""The activations after which an episode is stopped as a runaway, unless the caller says otherwise."""
+from induction.simulation.order import CAP
 
 
 class Episodes(NamedTuple):

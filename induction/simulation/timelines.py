@@ -7,7 +7,8 @@ import numpy as np
 from induction.arrays import Floats, Relations
 from induction.likelihood import Values
 from induction.simulation.agenda import FRESH, INTERVENTION, SHUT, STATIONARY, Agenda, entries
-from induction.simulation.episodes import CAP, Episodes, simulate
+from induction.simulation.episodes import Episodes, simulate
+from induction.simulation.order import CAP
 from induction.timeline import Timeline
 
 
