@@ -8,10 +8,10 @@ BIN := .venv/bin
 run: .venv/.product
 	@exec $(BIN)/causaltime serve --host $(HOST) --port $(PORT)
 
-# The kernels are compiled first, so that the test processes share one copy.
+# The kernels are compiled first, for all to share. Four processes suit even two cores, as the fault tests mostly wait.
 test: .venv/.tools
 	$(BIN)/causaltime compile
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses 4 --dist loadfile
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

@@ -35,7 +35,7 @@ def main() -> None:
         baseline = serve_bare(mode, port := free_port())
         try:
             with running(mode) as service:
-                eventually(lambda: service.http.post(f"http://127.0.0.1:{port}/"))  # noqa: B023
+                eventually(lambda: service.http.post(f"http://127.0.0.1:{port}/"))
                 ours, theirs = Client(service.port), Client(port)
                 fresh = [1000 * ours.seconds("/v1/posterior", body) for body in bodies]
                 pairs = [(ours.seconds("/v1/posterior", body), theirs.seconds("/", body)) for body in bodies * 4]

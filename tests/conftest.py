@@ -38,6 +38,14 @@ def service(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.fixture(scope="module", params=["embedded", "deployed"])
+def mode(request):
+    """For tests that start a service of their own."""
+    if request.param == "deployed":
+        need_redis()
+    return request.param
+
+
 def pytest_sessionfinish(session):
     """In CI, everything is installed, so a skipped test is a fault."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")

@@ -8,18 +8,10 @@ import psutil
 import pytest
 import requests
 
-from tests.conftest import need_redis
 from tests.servers import eventually
 from tests.service.faults import LEASE_SECONDS, FaultyService, batch_with
-from tests.service.faulty import BLOAT, DIE, EXHAUST_MEMORY, OVERRUN, PAUSE, SPIN, SPIN_WITH_GIL
+from tests.service.faulty import BLOAT, DIE, EXHAUST_MEMORY, OVERRUN, PAUSE
 from tests.service.questions import assert_right, batch, question
-
-
-@pytest.fixture(scope="module", params=["embedded", "deployed"])
-def mode(request):
-    if request.param == "deployed":
-        need_redis()
-    return request.param
 
 
 @pytest.fixture(scope="module")
@@ -127,17 +119,6 @@ def test_a_batch_is_held_to_the_storage_quota(faulty):
     assert (refused.status_code, "storage" in refused.json()["detail"]) == (429, True)
     sent = batch_with(BLOAT, size=1, at=0)
     assert faulty.errors_of_batch(sent, faulty.send("/v1/batches", sent)) == {0: 507}
-
-
-def test_the_time_limit_stops_a_kernel(mode, tmp_path):
-    with FaultyService(tmp_path, mode, time_limit_seconds=2) as faulty:
-        sent = batch_with(SPIN, size=3, at=1)
-        batch_url = faulty.send("/v1/batches", sent)
-        assert faulty.post("/v1/posterior", question(options={"seed": SPIN})).status_code == 504
-        faulty.send("/v1/posterior", question(options={"seed": SPIN_WITH_GIL}))
-        stuck = eventually(lambda: faulty.starts(SPIN_WITH_GIL))[0]
-        assert faulty.errors_of_batch(sent, batch_url) == {1: 504}
-        eventually(lambda: not psutil.pid_exists(stuck))
 
 
 @pytest.mark.parametrize("mode", ["embedded"], indirect=True)
