@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from induction.answer import Attribution, Posterior
 from induction.arrays import Floats, Ints
 from induction.hypotheses import LinkSpace, Relation
 from induction.known import known_table
-from induction.likelihood import Likelihood, Values
+from induction.likelihood import Families, Likelihood, Values
 from induction.model import GammaLaw, Model, Poisson, Prevention, Uniform
 from induction.precision import judge
 from induction.question import Options, Question
@@ -20,6 +20,9 @@ from induction.timeline import Timeline
 from induction.trajectory import known_beliefs
 from induction.unknowns.layout import known_values, unknown_names
 from induction.work import Meter
+
+if TYPE_CHECKING:
+    from induction.event.scheme import EventScheme
 
 _ATTRIBUTED_DRAWS = 256
 _KNOWN_ADVICE = (
@@ -58,6 +61,9 @@ def _at_known_values(question: Question, space: Space, meter: Meter, rng: np.ran
     answer = _report(mixture, options, rng, known.structure_errors, known.evidence_error(), not known.errors.any())
     if not answer.exact:
         answer = replace(answer, caveats=judge(_worst_error(answer), options.tolerance, _KNOWN_ADVICE))
+    if question.scheme == "event":
+        best = Families(space.scored, np.ascontiguousarray(answer.structures.relations[0].T[space.scored]))
+        answer = replace(answer, caveats=answer.caveats + cast("EventScheme", scheme).caveats(best, values))
     if options.at:
         answer = replace(answer, trajectory=known_beliefs(space, scheme, values, options.at, rng))
     if options.attribution:

@@ -64,6 +64,21 @@ class Mixture:
         self.chances = self.weights @ self.rows.chances
         """[family]"""
         self._scored: dict[int, tuple[Ints, Floats, Floats]] = {}
+        self._amended: dict[bytes, float] = {}
+        self._amendments = (np.empty((0, len(space.scored)), np.int64), np.empty(0))
+
+    def amend(self, members: Ints, log_likelihood: Floats) -> None:
+        """Put better estimates in place of these structures' own, once, so that all that is reported still adds up."""
+        log_prior = self.space.log_prior(members)
+        before, after = self.log_likelihood(members) + log_prior, log_likelihood + log_prior
+        scale = max(self.log_evidence, after.max())
+        kept, change = math.exp(self.log_evidence - scale), np.exp(after - scale) - np.exp(before - scale)
+        total = kept + change.sum()
+        added = np.bincount(members.ravel(), change.repeat(members.shape[1]), self.space.size)
+        self.chances = np.maximum(self.chances * kept + added, 0.0) / total
+        self.log_evidence = scale + math.log(total)
+        self._amended = dict(zip(map(bytes, members), log_likelihood.tolist(), strict=True))
+        self._amendments, self._scored = (members, change / total), {}
 
     @cached_property
     def columns(self) -> Floats:
@@ -78,7 +93,8 @@ class Mixture:
     def log_likelihood(self, members: Ints) -> Floats:
         if len(self.table) == 1:
             return np.asarray(self.table[0][members].sum(axis=1) + self.log_weights[0])
-        return self.run_sums(members, 1)[:, 0]
+        sums = self.run_sums(members, 1)[:, 0]
+        return np.array(list(map(self._amended.get, map(bytes, members), sums))) if self._amended else sums
 
     def log_posterior(self, members: Ints) -> Floats:
         return self.log_likelihood(members) + self.space.log_prior(members) - self.log_evidence
@@ -149,7 +165,7 @@ class Mixture:
         space = self.space
         if space.listed is not None:
             present = space.relations(space.listed) != 0
-            return _paired(np.exp(self.log_posterior(space.listed)), ~present, present)
+            return np.minimum(_paired(np.exp(self.log_posterior(space.listed)), ~present, present), 1.0)
         if space.acyclic:
             links = self.links()
             forward = links[..., 1:].sum(axis=-1)
@@ -159,7 +175,9 @@ class Mixture:
         for start in range(0, len(self.table), 256):
             links = space.links(self.rows.chances[start : start + 256])
             pairs += _paired(self.weights[start : start + 256], links[..., 0], links[..., 1:].sum(axis=-1))
-        return pairs
+        members, change = self._amendments
+        present = space.relations(members) != 0
+        return np.clip(pairs * (1 - change.sum()) + _paired(change, ~present, present), 0.0, 1.0)
 
 
 class WeightedDraws(NamedTuple):
@@ -178,7 +196,7 @@ class WeightedDraws(NamedTuple):
 def _paired(weights: Floats, absent: np.ndarray, present: np.ndarray) -> Floats:
     """For parts of the posterior [part, cause, effect] within which a link and its reverse are independent."""
     ways = ((absent, absent), (present, absent), (absent, present), (present, present))
-    return np.minimum(np.stack([np.einsum("p,pij,pji->ij", weights, *way) for way in ways], axis=-1), 1.0)
+    return np.stack([np.einsum("p,pij,pji->ij", weights, *way) for way in ways], axis=-1)
 
 
 def resample(weights: Floats, count: int, rng: np.random.Generator) -> Ints:

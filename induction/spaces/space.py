@@ -49,21 +49,20 @@ class Space:
         """[scored node]: its first family."""
         if isinstance(hypotheses, StructureList):
             assert self.listed is not None
-            self._circuit = list_circuit(self.size, self.listed, _log([each.prior for each in hypotheses.structures]))
+            self.circuit = list_circuit(self.size, self.listed, _log([each.prior for each in hypotheses.structures]))
         elif self.acyclic:
             inner = np.array([self.nodes.index(node) for node in cycle_nodes(hypotheses)])
-            self._circuit = acyclic_circuit(self.families, self.slot, _family_priors(hypotheses, self.families), inner)
+            self.circuit = acyclic_circuit(self.families, self.slot, _family_priors(hypotheses, self.families), inner)
         else:
-            self._circuit = product_circuit(self.slot, _family_priors(hypotheses, self.families))
-        self.gates = len(self._circuit.gates)
+            self.circuit = product_circuit(self.slot, _family_priors(hypotheses, self.families))
         self._log_total = 0.0
         self._log_total = self.weigh(np.zeros((1, self.size)), chances=False).log_evidence[0]
 
     @cached_property
     def count(self) -> float:
         """How many structures there are, to rounding."""
-        totals, flat = np.empty((2, 1)), np.zeros_like(self._circuit.bias)
-        weigh(self._circuit.gates, flat, np.zeros((1, self.size)), totals, np.empty((0, 0)))
+        totals, flat = np.empty((2, 1)), np.zeros_like(self.circuit.bias)
+        weigh(self.circuit.gates, flat, np.zeros((1, self.size)), totals, np.empty((0, 0)))
         return float(np.rint(np.exp(totals[0, 0])))
 
     @cached_property
@@ -74,22 +73,29 @@ class Space:
     def scores_giving(self, chances: Floats) -> Floats:
         """Scores under which each effect, taken alone, gives its families these chances."""
         with np.errstate(divide="ignore"):
-            return np.log(chances) - np.maximum(self._circuit.bias[: self.size], -1e300)
+            return np.log(chances) - np.maximum(self.circuit.bias[: self.size], -1e300)
 
     def restricted(self, chosen: Ints) -> "Space":
         """The part of the space that has only the families at these sorted indices, with its prior left as it was."""
+        return self._part(chosen, Circuit(prune(self.circuit.gates, self.size, chosen), self.circuit.bias[chosen]))
+
+    def alone(self, members: Ints) -> "Space":
+        """The space of one structure, whose evidence is therefore that structure's likelihood."""
+        part = self._part(members, product_circuit(np.arange(len(members)), np.zeros(len(members))))
+        part.listed, part._log_total = None, 0.0
+        return part
+
+    def _part(self, chosen: Ints, circuit: Circuit) -> "Space":
         part = copy.copy(self)
         for cached in ("count", "everything"):
             part.__dict__.pop(cached, None)
-        part.families, part.size, part.slot = self.subset(chosen), len(chosen), self.slot[chosen]
+        part.families, part.size, part.slot, part.circuit = self.subset(chosen), len(chosen), self.slot[chosen], circuit
         part.starts = part.slot.searchsorted(np.arange(len(self.scored)))
-        part._circuit = Circuit(prune(self._circuit.gates, self.size, chosen), self._circuit.bias[chosen])
-        part.gates = len(part._circuit.gates)
         return part
 
     def weigh(self, table: Floats, chances: bool = True) -> Weighing:
         totals, by_family = np.empty((2, len(table))), np.empty((len(table) if chances else 0, self.size))
-        weigh(*self._circuit, np.ascontiguousarray(table), totals, by_family)
+        weigh(*self.circuit, np.ascontiguousarray(table), totals, by_family)
         return Weighing(totals[0] - self._log_total, totals[1] / math.log(2), by_family)
 
     def entropy_bits(self, table: Floats) -> Floats:
@@ -107,16 +113,16 @@ class Space:
     def best(self, scores: Floats, count: int) -> Ints:
         """The members of the most probable structures under one row of scores."""
         members = np.empty((int(min(count, self.count)), len(self.scored)), np.int64)
-        return members[: best(*self._circuit, self.slot, np.ascontiguousarray(scores), members)]
+        return members[: best(*self.circuit, self.slot, np.ascontiguousarray(scores), members)]
 
     def sample(self, table: Floats, rows: Ints, rng: np.random.Generator) -> Ints:
         """The members of one structure from the posterior of each given row. Sorted rows are quickest."""
         members = np.empty((len(rows), len(self.scored)), np.int64)
-        sample(*self._circuit, self.slot, np.ascontiguousarray(table), rows, int(rng.integers(2**32)), members)
+        sample(*self.circuit, self.slot, np.ascontiguousarray(table), rows, int(rng.integers(2**32)), members)
         return members
 
     def log_prior(self, members: Ints) -> Floats:
-        bias = self._circuit.bias
+        bias = self.circuit.bias
         if self.listed is None:
             return np.asarray(bias[members].sum(axis=1) - self._log_total)
         places = slice(None) if members is self.listed else self.positions(members)

@@ -41,7 +41,7 @@ def draw(
     """Write draws to `own`, each conditional on its row of `given`, and return the log of prior over proposal.
 
     The first `gated` components divide their total share by how well each fits the given scores. The first uniform
-    picks the component. With no uniforms, `own` is only read.
+    picks the component, and what is left of it gives the first score. With no uniforms, `own` is only read.
     """
     known, size = given.shape[1], centres.shape[1]
     point, noise, gates = np.empty(size), np.empty((len(shares), size)), np.empty(len(shares))
@@ -64,7 +64,8 @@ def draw(
                 k += 1
                 passed += gates[k]
             for i in range(known, size):
-                uniform = uniforms[row, 1 + i - known]
+                uniform = uniforms[row, i - known] if i > known else 1.0 - (passed - uniforms[row, 0]) / gates[k]
+                uniform = min(max(uniform, 1e-15), 1.0 - 1e-15)
                 noise[k, i] = _SCALE * math.log(uniform / (1.0 - uniform))
                 point[i] = centres[k, i]
                 for j in range(i + 1):

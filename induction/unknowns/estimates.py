@@ -14,7 +14,7 @@ _POINTS = 8192
 
 def thinned(integral: Integral, count: int, rng: np.random.Generator) -> WeightedDraws:
     """Resample the final draws to `count` of equal posterior weight."""
-    sampler, draws, mixture = integral
+    sampler, draws, mixture = integral.sampler, integral.draws, integral.mixture
     rows = resample(mixture.weights, count, rng)
     cells = np.repeat((rows if sampler.shared else 0 * rows)[:, np.newaxis], sampler.space.size, axis=1)
     table = mixture.table[rows]
@@ -30,7 +30,7 @@ def thinned(integral: Integral, count: int, rng: np.random.Generator) -> Weighte
 
 
 def estimates(integral: Integral, rng: np.random.Generator) -> tuple[Estimate, ...]:
-    sampler, draws, mixture = integral
+    sampler, draws, mixture = integral.sampler, integral.draws, integral.mixture
     layout, space = sampler.layout, sampler.space
     effects, relations = space.families
     found: list[Estimate] = []
@@ -74,7 +74,7 @@ def _with_any(mixture: Mixture, marked: Flags) -> Floats:
 
 def _cell_weights(integral: Integral) -> Floats:
     """[draw, family]: the posterior of each family with that draw of its local unknowns."""
-    sampler, draws, mixture = integral
+    sampler, draws, mixture = integral.sampler, integral.draws, integral.mixture
     apart = draws.table[:, sampler.apart]
     weights = mixture.weights[:, np.newaxis] * mixture.rows.chances if sampler.shared else np.empty_like(draws.table)
     weights[:, sampler.apart] = np.exp(apart - np.maximum(log_sum(apart), -1e300)) * mixture.chances[sampler.apart]

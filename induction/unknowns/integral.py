@@ -1,36 +1,41 @@
-"""Integration over unknown parameters: rounds that fit the proposals, then fresh draws that give the answer."""
+"""Integration over unknown parameters: fresh draws from fitted proposals, until the tolerance is met."""
 
 import math
-import os
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from induction.arrays import Floats, Ints
 from induction.question import Options
 from induction.spaces.mixture import NOTABLE, Mixture, log_sum
+from induction.unknowns.rounds import DEBUG, Rounds
 from induction.unknowns.sampler import Draws, Sampler, joined
 from induction.unknowns.sobol import Replicates
-from induction.unknowns.targets import Targets, refit, structure_terms, targets_of, unevenness
 
 RUNS = 12
 """Independent replicates of the final draws, whose spread gives the standard errors."""
 ROUGH = 0.3
 """Past this standard error a few draws carry an estimate, and it is more likely low than high."""
 
-_FIRST_ROUND, _LATER_ROUND = 512, 256
-_NEGLIGIBLE = 1e-8
-_MOST_CELLS = 2e7
-DEBUG = os.environ.get("DEBUG")
+_MAJOR = 0.02
+"""A structure with more posterior than this meets the tolerance in the common draws, on which the links rest."""
+_LOOSE = 0.1
+"""The standard error aimed at for a structure that is reported but not notable."""
+_WORK_TO_START_ALONE = 10_000
+_LEAST_WORK_FOR_IMPROBABLE = 1e6
 
 
-class Integral(NamedTuple):
+@dataclass
+class Integral:
     sampler: Sampler
     draws: Draws
     mixture: Mixture
+    own_errors: dict[bytes, float] = field(default_factory=dict)
+    """Of the structures that were integrated again, each alone."""
 
     def structure_errors(self, members: Ints) -> Floats:
-        return _log_errors(self.mixture.run_sums(members, RUNS))
+        errors = _log_errors(self.mixture.run_sums(members, RUNS))
+        return np.array(list(map(self.own_errors.get, map(bytes, members), errors))) if self.own_errors else errors
 
     def evidence_error(self) -> float:
         return float(_log_errors(log_sum(self.mixture.joint.reshape(1, RUNS, -1), axis=2))[0])
@@ -46,128 +51,96 @@ def _log_errors(sums: Floats) -> Floats:
     return np.where(errors > ROUGH, np.maximum(errors, gaps / 2), errors)
 
 
-class Integrator:
-    def __init__(self, sampler: Sampler, options: Options, budget: float, rng: np.random.Generator) -> None:
-        self.sampler, self.options, self.rng = sampler, options, rng
-        self._stop = sampler.meter.spent + budget
-        self._work_per_draw = 0.0
-        self._pool: Draws
+def integral_of(sampler: Sampler, options: Options, budget: float, rng: np.random.Generator) -> Integral:
+    """Draws that serve all structures; then, for any that they serve badly, draws of its own."""
+    start, rounds = sampler.meter.spent, Rounds(sampler, options, budget, rng)
+    integral = _converged(rounds)
+    if options.top and integral.mixture.log_evidence > -math.inf and integral.evidence_error() < ROUGH:
+        _improve_stragglers(rounds, integral, max(sampler.meter.spent - start, _LEAST_WORK_FOR_IMPROBABLE))
+    return integral
 
-    def _affordable(self) -> float:
-        """How many more draws the work allows."""
-        return (self._stop - self.sampler.meter.spent) / self._work_per_draw
 
-    def _room(self) -> float:
-        """How many draws memory allows."""
-        return _MOST_CELLS / (self.sampler.space.size * (5 + self.sampler.local_size) + 100)
+def _converged(rounds: Rounds) -> Integral:
+    wanted = rounds.adapt()
+    while True:
+        integral, excess = _final(rounds, wanted)
+        count = len(integral.draws.table)
+        if excess <= 1 or rounds.affordable < 2 * count or count > rounds.room / 2:
+            return integral
+        rounds.learn(integral.draws)
+        wanted = 1.5 * count
 
-    def _draw(self, replicates: Replicates, count: int) -> Draws:
-        before = self.sampler.meter.spent
-        draws = self.sampler.draw(replicates.next(count))
-        self._work_per_draw = (self.sampler.meter.spent - before) / len(draws.table)
-        return draws
 
-    def run(self) -> Integral:
-        wanted = self._adapt()
-        while True:
-            integral, excess = self._final(wanted)
-            count = len(integral.draws.table)
-            if excess <= 1 or min(self._affordable(), self._room()) < 2 * count:
-                return integral
-            self._learn(integral.draws, 0.06)
-            wanted = 2 * count
+def _final(rounds: Rounds, wanted: float) -> tuple[Integral, float]:
+    """Draw until the tolerance is met or a refit looks cheaper, and say how far over it the worst error is."""
+    sampler, replicates = rounds.sampler, Replicates(rounds.sampler.dimensions, RUNS, rounds.rng)
+    most = min(rounds.affordable * 0.7, rounds.room) / RUNS
+    draws = rounds.draw(replicates, 2 ** int(math.log2(max(min(max(wanted / RUNS * 1.2, 64), most), 2))))
+    while True:
+        integral, each = Integral(sampler, draws, sampler.mixture(draws, RUNS)), len(draws.table) // RUNS
+        excess = _excess(rounds, integral)
+        if DEBUG: print("final", len(draws.table), round(excess, 2), int(sampler.meter.spent))
+        most = min(rounds.affordable * 0.8 / RUNS, rounds.room / RUNS - each)
+        if excess <= 1 or most < each / 4 or (excess > 2.5 and most > 4 * each):
+            return integral, excess
+        draws = joined((draws, rounds.draw(replicates, int(min(each, most)))), RUNS)
 
-    def _adapt(self) -> float:
-        """Refit until more of that would cost more than it saves, and say how many final draws look needed."""
-        replicates = Replicates(self.sampler.dimensions, 1, self.rng)
-        batch = self._draw(replicates, 16)
-        count = int(np.clip(min(self._affordable() / 12, self._room() / 4), 32, _FIRST_ROUND))
-        batch = joined((batch, self._draw(replicates, count - 16)))
-        self._pool, drawn, start = Draws(*(part[:0] for part in batch)), 0, self.sampler.meter.spent
-        for round_ in range(60):
-            drawn += len(batch.table)
-            notable, light = self._learn(batch, max(0.3 / (1 + round_), 0.06))
-            wanted = notable / self.options.tolerance**2
-            found = round_ >= 2 and len(batch.table) / notable >= 20
-            covered = len(batch.table) / light >= 6 or drawn > 4000
-            if DEBUG:
-                print(
-                    "round",
-                    round_,
-                    len(batch.table),
-                    "fam",
-                    self.sampler.space.size,
-                    round(notable, 1),
-                    round(light, 1),
-                    int(self.sampler.meter.spent),
-                )
-            if (found and covered and drawn > wanted / 8) or self.sampler.meter.spent > (start + self._stop) / 2:
-                break
-            count = max(_LATER_ROUND, drawn // 4)
-            batch = self._draw(replicates, int(max(min(count, self._affordable() / 12, self._room() / 4), 32)))
-        return wanted / 4
 
-    def _learn(self, batch: Draws, exploring: float) -> tuple[float, float]:
-        """Refit with one more batch, and say how uneven its weights were at worst: for notable targets, and others."""
-        sampler, fresh = self.sampler, len(batch.table)
-        pool = joined((self._pool, batch))
-        pool = Draws(*(part[-int(max(min(self._room() / 2, 30_000), 64)) :] for part in pool))
-        mixture = sampler.mixture(pool)
-        if mixture.log_evidence == -math.inf:
-            self._pool = pool
-            return float(fresh), 1.0
-        targets = targets_of(mixture, self.options.top, self.options.named)
-        if sampler.shared:
-            need = unevenness(structure_terms(mixture, targets.members)[:, -fresh:])
-            overall = unevenness(mixture.joint[np.newaxis, -fresh:])[0]
-        else:
-            by_family = unevenness(pool.table[-fresh:].T) - 1
-            need, overall = 1 + by_family[targets.members].sum(axis=1), 1 + mixture.chances @ by_family
-        refit(sampler, pool, mixture, targets, need, exploring, self.rng)
-        self._pool = pool
-        if fresh / overall >= 20 and len(pool.table) > 2 * fresh:
-            self._drop(mixture, targets)
-        return need[targets.notable].max(initial=overall), need[~targets.notable].max(initial=1.0)
+def _reported(integral: Integral, options: Options) -> tuple[Ints, Floats, Floats]:
+    """The members, probabilities and errors of the possible structures that the answer will show."""
+    mixture = integral.mixture
+    members = mixture.ranked(options.top)[0]
+    if options.named:
+        members = np.unique(np.concatenate((mixture.space.members(options.named), members)), axis=0)
+    return members, np.exp(mixture.log_posterior(members)), integral.structure_errors(members)
 
-    def _drop(self, mixture: Mixture, targets: Targets) -> None:
-        """Leave out the families that neither carry posterior nor stand in a structure that may be reported."""
-        space, keep = mixture.space, mixture.chances > _NEGLIGIBLE
-        if space.listed is not None or not self.options.top:
-            return
-        keep[targets.members] = True
-        keep[mixture.leaders(self.options.top, quickly=True)] = True
-        if self.options.named:
-            keep[space.members(self.options.named)] = True
-        if not keep.all():
-            self.sampler.keep(np.flatnonzero(keep))
-            self._pool = self._pool.of_families(np.flatnonzero(keep))
 
-    def _final(self, wanted: float) -> tuple[Integral, float]:
-        """Draw until the tolerance is met or a refit looks cheaper, and say how far over it the worst error is."""
-        replicates = Replicates(self.sampler.dimensions, RUNS, self.rng)
-        most = min(self._affordable() * 0.8, self._room()) / RUNS
-        each = 2 ** int(math.log2(max(min(max(wanted / RUNS * 1.4, 64), most), 2)))
-        draws, first = self._draw(replicates, each), each
-        while True:
-            integral = Integral(self.sampler, draws, self.sampler.mixture(draws, RUNS))
-            excess = self._excess(integral)
-            each = len(draws.table) // RUNS
-            if DEBUG:
-                print("final", len(draws.table), round(excess, 2), int(self.sampler.meter.spent))
-            most = min(self._affordable() * 0.8 / RUNS, self._room() / RUNS - each)
-            if excess <= 1 or most < each / 4 or (excess > 2.5 and most > 4 * each):
-                return integral, excess
-            more = int(min(each // 2 if excess < 1.2 and each == first else each, most))
-            draws = joined((draws, self._draw(replicates, more)), RUNS)
+def _excess(rounds: Rounds, integral: Integral) -> float:
+    """The worst error over the tolerance, leaving out any structures that are more cheaply integrated alone."""
+    options, space = rounds.options, integral.mixture.space
+    if integral.mixture.log_evidence == -math.inf:
+        return 0.0
+    worst = integral.evidence_error()
+    if options.top:
+        _, probability, errors = _reported(integral, options)
+        worst = errors[probability > _MAJOR].max(initial=worst)
+        short = errors[(probability > NOTABLE) & (errors > options.tolerance)]
+        alone = _WORK_TO_START_ALONE + rounds.work_per_draw * len(space.scored) / space.size / options.tolerance**2
+        if len(short) * alone > 1.5 * rounds.work_per_draw * len(integral.draws.table):
+            worst = max(worst, np.median(short))
+    return float(worst / options.tolerance)
 
-    def _excess(self, integral: Integral) -> float:
-        mixture = integral.mixture
-        if mixture.log_evidence == -math.inf:
-            return 0.0
-        members = np.empty((0, len(mixture.space.scored)), np.int64)
-        if self.options.top:
-            members = mixture.ranked(self.options.top)[0]
-        if self.options.named:
-            members = np.concatenate((members, mixture.space.members(self.options.named)))
-        errors = integral.structure_errors(members[mixture.log_posterior(members) > math.log(NOTABLE)])
-        return float(errors.max(initial=integral.evidence_error()) / self.options.tolerance)
+
+def _improve_stragglers(rounds: Rounds, integral: Integral, spare: float) -> None:
+    """`spare` is the work to spend on improbable structures, whose unknowns may lie far from the posterior's."""
+    options, meter = rounds.options, rounds.sampler.meter
+    members, probability, errors = _reported(integral, options)
+    tolerances = np.where(probability > NOTABLE / 2, options.tolerance, max(options.tolerance, _LOOSE))
+    named = {bytes(row) for row in integral.mixture.space.members(options.named)} if options.named else set()
+    queue = sorted(
+        np.flatnonzero(errors > tolerances).tolist(),
+        key=lambda place: (probability[place] <= NOTABLE / 2, bytes(members[place]) not in named, -probability[place]),
+    )
+    found: dict[int, float] = {}
+    for place in queue:
+        notable, before = probability[place] > NOTABLE / 2, meter.spent
+        budget = (rounds.stop - before) / 2
+        if budget < _WORK_TO_START_ALONE or (spare <= 0 and not notable):
+            break
+        alone = _alone(rounds, integral, members[place], tolerances[place], budget if notable else min(budget, spare))
+        spare -= 0 if notable else meter.spent - before
+        if alone.mixture.log_evidence > -math.inf and alone.evidence_error() < errors[place]:
+            found[place] = alone.mixture.log_evidence
+            integral.own_errors[bytes(members[place])] = alone.evidence_error()
+    if found:
+        integral.mixture.amend(members[list(found)], np.array(list(found.values())))
+
+
+def _alone(common: Rounds, integral: Integral, members: Ints, tolerance: float, budget: float) -> Integral:
+    options = replace(common.options, top=0, named=(), tolerance=tolerance)
+    rounds = Rounds(common.sampler.alone(members), options, budget, common.rng)
+    assert common.pool is not None
+    rounds.pool = common.pool.of_families(members)
+    rounds.learn(integral.draws.of_families(members))
+    common.sampler.meter.spend(_WORK_TO_START_ALONE)
+    return _converged(rounds)

@@ -34,7 +34,7 @@ class Proposal:
         self._fitted = 0
 
     def draw(self, given: Floats, uniforms: Floats) -> tuple[Floats, Floats]:
-        """The scores, and the log of their prior density over the proposal's. Takes `1 + size` uniforms a draw."""
+        """The scores, and the log of their prior density over the proposal's."""
         own = np.zeros((len(given), self.size))
         given, uniforms = np.ascontiguousarray(given), np.ascontiguousarray(uniforms)
         return own, draw(*self._components, self._fitted, given, uniforms, own)

@@ -1,5 +1,6 @@
 """Importance sampling of a family table: shared unknowns once for each draw, and local ones for each family."""
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -56,8 +57,6 @@ class _Block(NamedTuple):
     columns: slice
     given: list[int]
     """The shared scores that they are drawn conditional on."""
-    place: int
-    """Where its uniforms start among the effect's."""
 
 
 class Sampler:
@@ -66,7 +65,6 @@ class Sampler:
         self._explorer = Explorer(question)
         self._explorers: dict[tuple[int, int, int], Components] = {}
         self.local_size = self.layout.local_size(space.families.relations)
-        self._per_effect = self.local_size + 1 + (self.local_size // self.layout.width if self.layout.width else 0)
         self.shared: Proposal | None = None
         if self.layout.shared:
             rows, causes = np.nonzero(space.families.relations)
@@ -79,7 +77,7 @@ class Sampler:
     @property
     def dimensions(self) -> int:
         """How many uniforms a draw takes. The families of one effect use the same ones."""
-        return 1 + len(self.layout.shared) + (self._per_effect * len(self.space.scored) if self.local_size else 0)
+        return len(self.layout.shared) + self.local_size * len(self.space.scored)
 
     def _blocks_of(self, effect: int, relations: np.ndarray) -> list[_Block]:
         layout, blocks = self.layout, []
@@ -88,7 +86,7 @@ class Sampler:
                 self._explorers[key] = self._explorer.background(names, effect)
             given = layout.shared_columns(relations)
             blocks.append(
-                _Block(Proposal(self._explorers[key], len(given), 3 * len(names)), slice(len(names)), given, 0)
+                _Block(Proposal(self._explorers[key], len(given), 3 * len(names)), slice(len(names)), given)
             )
         for parent, cause in enumerate(np.flatnonzero(relations).tolist() if layout.width else ()):
             if names := layout.of[Relation(relations[cause])]:
@@ -96,7 +94,7 @@ class Sampler:
                     self._explorers[key] = self._explorer.links(names, [(cause, effect)], 5)
                 start = len(layout.background) + parent * layout.width
                 proposal = Proposal(self._explorers[key], 0, 6)
-                blocks.append(_Block(proposal, slice(start, start + len(names)), [], start + parent + 1))
+                blocks.append(_Block(proposal, slice(start, start + len(names)), []))
         return blocks
 
     def keep(self, chosen: Ints) -> None:
@@ -104,16 +102,23 @@ class Sampler:
         self.space, self.apart = self.space.restricted(chosen), self.apart[chosen]
         self._blocks = [self._blocks[family] for family in chosen]
 
+    def alone(self, members: Ints) -> "Sampler":
+        """A sampler for one structure, with proposals of its own that start from these."""
+        other = copy.copy(self)
+        other.space, other.apart = self.space.alone(members), self.apart[members]
+        other.shared = None if other.apart.all() else copy.copy(self.shared)
+        other._blocks = [[each._replace(proposal=copy.copy(each.proposal)) for each in self._blocks[f]] for f in members]
+        return other
+
     def draw(self, uniforms: Floats) -> Draws:
-        space, count, first = self.space, len(uniforms), 1 + len(self.layout.shared)
-        shared, log_weights = np.empty((count, 0)), np.zeros(count)
+        space, count, first = self.space, len(uniforms), len(self.layout.shared)
+        shared, log_weights = np.zeros((count, first)), np.zeros(count)
         if self.shared:
-            shared, log_weights = self.shared.draw(shared, uniforms[:, :first])
+            shared, log_weights = self.shared.draw(shared[:, :0], uniforms[:, :first])
         local, offsets = np.zeros((count, space.size, self.local_size)), np.zeros((count, space.size))
         for family, blocks in enumerate(self._blocks):
-            for proposal, columns, given, place in blocks:
-                start = first + space.slot[family] * self._per_effect + place
-                own = uniforms[:, start : start + 1 + proposal.size]
+            for proposal, columns, given in blocks:
+                own = uniforms[:, first + space.slot[family] :: len(space.scored)][:, columns]
                 local[:, family, columns], log_ratio = proposal.draw(shared[:, given], own)
                 offsets[:, family] += log_ratio
         self.meter.spend(count * (_WORK_PER_CELL * space.size + _WORK_PER_BLOCK * sum(map(len, self._blocks))))
@@ -138,6 +143,6 @@ class Sampler:
     def refit_local(self, draws: Draws, weights: Floats, exploring: float, rng: np.random.Generator) -> None:
         """`weights` is [family, draw]."""
         for family, blocks in enumerate(self._blocks):
-            for proposal, columns, given, _ in blocks:
+            for proposal, columns, given in blocks:
                 proposal.refit(draws.shared[:, given], draws.local[:, family, columns], weights[family], exploring, rng)
         self.meter.spend(sum(map(len, self._blocks)) * (150 + 0.03 * len(draws.table)))

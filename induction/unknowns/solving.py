@@ -14,7 +14,7 @@ from induction.question import Question
 from induction.spaces.space import Space
 from induction.trajectory import nothing_yet
 from induction.unexplained import unexplained
-from induction.unknowns.integral import ROUGH, Integral, Integrator
+from induction.unknowns.integral import ROUGH, Integral, integral_of
 from induction.unknowns.layout import unknown_names
 from induction.unknowns.priors import as_values, realise
 from induction.unknowns.sampler import Sampler
@@ -30,7 +30,7 @@ def integrate(question: Question, space: Space, scheme: Likelihood, meter: Meter
 
     options = question.options
     budget = meter.remaining * (0.3 if options.at else 0.7 if options.attribution else 0.9)
-    integral = Integrator(Sampler(question, space, scorer, meter), options, budget, rng).run()
+    integral = integral_of(Sampler(question, space, scorer, meter), options, budget, rng)
     if integral.mixture.log_evidence == -math.inf:
         medians = as_values(question.model, realise(question.model, lambda _: np.zeros((1, 1))), 1)
         raise unexplained(question, space, scheme, medians, integral.draws.table.max(axis=0) > -math.inf)
@@ -52,7 +52,7 @@ def beliefs(
             trajectory.append(Belief(time, final.links, final.entropy_bits))
             continue
         sampler = Sampler(question, space, partial(scorer, time), meter)
-        integral = Integrator(sampler, options, 0.9 * meter.remaining / (len(options.at) - done), rng).run()
+        integral = integral_of(sampler, options, 0.9 * meter.remaining / (len(options.at) - done), rng)
         if integral.mixture.log_evidence == -math.inf:
             raise nothing_yet(time)
         worst = max(worst, integral.evidence_error())

@@ -89,4 +89,4 @@ def refit(
     # A family's own weights are free of the other effects' noise, but favour the shared values that suit it alone.
     alone = normalised(own + (pool.log_weights - sampler.shared.log_ratio(nothing, pool.shared)), elite)
     local = np.where(sampler.apart[:, np.newaxis], normalised(own, elite), flows + 0.5 * by_family + 0.75 * alone)
-    sampler.refit_local(pool, local, exploring / 4, rng)
+    sampler.refit_local(pool, local, exploring / 1.5, rng)
