@@ -8,6 +8,7 @@ import time
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from queue import Empty, SimpleQueue
 
@@ -78,6 +79,10 @@ class LocalRunner:
         return self._calls[lane].qsize()
 
     def _keep_slot(self, lane: Lane, follows: bool) -> None:
+        if hasattr(signal, "pthread_sigmask"):
+            # Children inherit this, and so are deaf to Ctrl-C even while starting. The tracker's start would undo it.
+            resource_tracker.ensure_running()
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         if follows:
             self.ready.wait()
         while True:
