@@ -6,19 +6,37 @@ from induction.answer import Caveat
 from induction.hypotheses import Relation
 from induction.model import GammaLaw, GammaPrior, LogUniform, Uniform
 from induction.question import Question
+from induction.summary.designs import designs
 
 _MISMATCH = 100
 _ADVICE = "Check that the model and the timelines use the same unit, such as seconds or milliseconds."
 
 
-def caveats(question: Question) -> tuple[Caveat, ...]:
+def caveats(question: Question, planned_length: float = 0.0) -> tuple[Caveat, ...]:
+    return _unit_mismatch(question, planned_length) + _silent_cue(question)
+
+
+def _silent_cue(question: Question) -> tuple[Caveat, ...]:
+    options = question.options
+    if question.scheme != "summary" or "count" not in options.cues:
+        return ()
+    if any(options.window < each.length if options.window else each.interventions > 1 for each in designs(question)):
+        return ()
+    detail = (
+        "No timeline has room for a whole window, so the count cue says nothing and pulls the answer towards the "
+        'prior. Give a `window` shorter than the timelines, or "cues": ["delay"].'
+    )
+    return (Caveat("silent_cue", detail),)
+
+
+def _unit_mismatch(question: Question, planned_length: float) -> tuple[Caveat, ...]:
     """Times in milliseconds with a model in seconds give a confident wrong answer, so say when it looks that way."""
     model = question.model
     laws = (
         (Relation.GENERATIVE, "delay", model.delay),
         (Relation.PREVENTATIVE, "prevention window", model.prevention.window),
     )
-    longest = max(timeline.length for timeline in question.timelines)
+    longest = max(planned_length, *(timeline.length for timeline in question.timelines))
     for relation, noun, law in laws:
         links = [link[:2] for link in question.hypotheses.allowed_links if link.relation == relation]
         if not links:

@@ -30,7 +30,7 @@ def _source_digest(module: str) -> str:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    numba.config.CACHE_DIR = str(_CACHE / _source_digest(function.__module__))
+    numba.config.CACHE_DIR = str(_CACHE / _source_digest(function.__module__))  # type: ignore[attr-defined]
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
 
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from induction.answer import Attribution, Posterior
+from induction.answer import Attribution, Belief, Posterior
 from induction.arrays import Floats, Ints
 from induction.hypotheses import LinkSpace, Relation
 from induction.known import known_table
 from induction.likelihood import Families, Likelihood, Values
 from induction.model import GammaLaw, Model, Poisson, Prevention, Uniform
-from induction.precision import judge
+from induction.precision import check_scale, judge
 from induction.question import Options, Question
 from induction.spaces.mixture import NOTABLE, Mixture, WeightedDraws
 from induction.spaces.space import Space, space_of
@@ -25,9 +25,7 @@ if TYPE_CHECKING:
     from induction.event.scheme import EventScheme
 
 _ATTRIBUTED_DRAWS = 256
-_KNOWN_ADVICE = (
-    'Raise `options.tolerance`, give a narrower delay, set `max_parents`, or use "scheme": "rate", which is exact.'
-)
+_KNOWN_ADVICE = 'Give a narrower delay, set `max_parents`, or use "scheme": "rate", which is exact.'
 
 
 def posterior(question: Question, meter: Meter) -> Posterior:
@@ -78,7 +76,7 @@ def _integrated(question: Question, space: Space, meter: Meter, rng: np.random.G
     integral = solving.integrate(question, space, scheme, meter, rng)
     answer = _report(integral.mixture, options, rng, integral.structure_errors, integral.evidence_error())
     caveats = judge(_worst_error(answer), options.tolerance, solving.advice(question)) + solving.rough(answer)
-    answer = replace(answer, caveats=caveats, parameters=estimates.estimates(integral, rng))
+    answer = replace(answer, links=integral.links(), caveats=caveats, parameters=estimates.estimates(integral, rng))
     if options.attribution:
         values, _, mixture = estimates.thinned(integral, _ATTRIBUTED_DRAWS, rng)
         answer = replace(answer, attributions=_attributions(scheme, mixture, values, rng))
@@ -106,13 +104,18 @@ def posterior_draws(question: Question, meter: Meter, rng: np.random.Generator, 
 
 def _by_cues(question: Question, space: Space, meter: Meter, rng: np.random.Generator) -> Posterior:
     """Each cue gives its own posterior, and the answer is their mean."""
-    from induction.summary.scheme import cue_tables
+    from induction.summary.scheme import cue_history, cue_tables
 
-    def averaged(timelines: tuple[Timeline, ...]) -> Mixture:
-        table = cue_tables(replace(question, timelines=timelines), space.families, meter)
+    def averaged(table: Floats) -> Mixture:
         return Mixture(space, table, -space.weigh(table, chances=False).log_evidence)
 
-    return _report(averaged(question.timelines), question.options, rng)
+    options = question.options
+    answer = _report(averaged(cue_tables(question, space.families, meter)), options, rng)
+    if not options.at:
+        return answer
+    mixtures = zip(options.at, map(averaged, cue_history(question, space.families, options.at, meter)), strict=True)
+    beliefs = (Belief(time, each.links(), each.entropy_bits(options.top, rng)) for time, each in mixtures)
+    return replace(answer, trajectory=tuple(beliefs))
 
 
 def _report(
@@ -124,6 +127,7 @@ def _report(
     exact: bool = False,
 ) -> Posterior:
     """Without errors, the mixture's scores are not a likelihood of the data."""
+    check_scale(mixture.log_evidence)
     space, named = mixture.space, None
     members, log_likelihood = mixture.ranked(options.top)
     position = None if space.listed is None else space.positions(members)

@@ -8,6 +8,7 @@ STRUCTURES = 100_000
 """In a caller's own list, and in the answer's."""
 TRAJECTORY_ROWS = 1_000_000
 """Times in `options.at`, multiplied by the links of the space."""
+RESULT_BYTES = 256 * 2**20
 NAME_LENGTH = 1_000
 COUNT = 10**12
 EXTRAPOLATED_BINS = 10_000
@@ -20,6 +21,11 @@ SMALLEST, LARGEST = 1e-50, 1e50
 LEAST_SHAPE, MOST_SHAPE = 1e-3, 1e8
 BACKGROUND_EVENTS = 1e10
 """Expected in one timeline. Beyond this, rounding in the log-likelihood swamps the differences between structures."""
+
+FUTURES = 100_000
+PLAN_STEPS = 1_000
+PLAN_BELIEFS = 10_000_000
+"""Actions times futures times steps, in one choice of intervention."""
 
 BATCH_ITEMS = 500_000
 PREDICTIONS = 5_000_000

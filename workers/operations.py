@@ -96,6 +96,14 @@ OPERATIONS = {
             repeatable=False,
         ),
         Operation(
+            "interventions",
+            "Weigh what to do next in a running trial",
+            schemas="schemas.interventions",
+            compute="induction.planning.advice:advise",
+            cost="induction.planning.decision:cost",
+            warm_up="induction.planning.advice:warm_up",
+        ),
+        Operation(
             "fits",
             "Fit models' predictions to people's judgments",
             schemas="schemas.fits",

@@ -7,7 +7,7 @@ import numpy as np
 from induction.answer import Attribution
 from induction.arrays import Floats
 from induction.event.effort import for_attribution
-from induction.event.families import ATTRIBUTIONS
+from induction.event.families import TRACES
 from induction.event.scorer import Scorer, finished
 from induction.likelihood import Families, Values
 from induction.question import Question
@@ -30,11 +30,11 @@ def attribute(
         family, shares = own[family], kept[kept > 0] / kept.sum()
         terms = Values(*(part[draw, np.minimum(family, part.shape[1] - 1)][np.newaxis] for part in values))
         members = Families(families.effect[family], families.relations[family])
-        scores, details = scorer.run(members, terms, for_attribution(len(family)), rng, ATTRIBUTIONS)
+        scores, details = scorer.run(members, terms, for_attribution(len(family)), rng, TRACES)
         finished(scores)
         by_timeline = defaultdict(list)
         for detail in details:
-            by_timeline[detail.timeline].append(detail.attributions * (1, 1, 1, shares[detail.family]))
+            by_timeline[detail.timeline].append(detail.rows * (1, 1, 1, shares[detail.family]))
         for index, timeline in enumerate(timelines):
             row = effect * len(timelines) + index
             events = evidence.events[evidence.event_starts[row] : evidence.event_starts[row + 1]]
@@ -46,16 +46,14 @@ def attribute(
                 for times in series.values()
                 for time in times.tolist()
             }
-            found += (
-                Attribution(index, nodes[effect], given[time], *cause, chance)
-                for time, node, cause_time, chance in _by_event(events, pairs)
-                for cause in [(None, None) if node < 0 else (nodes[node], given[cause_time])]
-            )
+            for time, node, cause_time, chance in _by_event(events, pairs):
+                cause = (None, None) if node < 0 else (nodes[node], given[cause_time])
+                found.append(Attribution(index, nodes[effect], given[time], cause[0], cause[1], chance))
     return tuple(sorted(found, key=lambda each: (each.timeline, each.time, each.node, -each.probability)))
 
 
 def _by_event(events: Floats, pairs: Floats) -> list[tuple[float, int, float, float]]:
-    """(time, cause's node or -1 for the background, cause's time, chance), from `Outcome.attributions` rows."""
+    """(time, cause's node or -1 for the background, cause's time, chance), from `plan.taken_pairs` rows."""
     times, place, ties = np.unique(events, return_inverse=True, return_counts=True)
     event = place[pairs[:, 0].astype(np.int64)]
     keys, which = np.unique(np.column_stack((event, pairs[:, 1:3])), axis=0, return_inverse=True)

@@ -9,18 +9,22 @@ from numpy.typing import NDArray
 from induction.arrays import Floats, Ints, Relations
 from induction.evidence import Evidence
 from induction.gamma import log_add, log_density, log_scale, log_survival
-from induction.jit import subroutine
+from induction.jit import loop
 from induction.likelihood import DELAY_MEAN, DELAY_SHAPE, STRENGTH, WINDOW_MEAN, WINDOW_SHAPE, WINDOW_STRENGTH
 
 GENERATIVE, PREVENTATIVE = 1, 2
 
 Records = NDArray[Any]
 
-LAW = np.dtype([(name, np.float64) for name in ("shape", "rate", "scale", "strength", "log_strength")])
-"""A gamma law (of a delay, or of a window's length) and the chance that it comes into play."""
+CAUSE = np.dtype(
+    [(name, np.float64) for name in ("shape", "rate", "scale", "strength", "log_strength", "time", "log_idle")]
+    + [("node", np.int64)]
+)
+"""An activation of a parent: the gamma law of its delay or window, and the chance that it comes into play.
+`log_idle` is log u, the chance that it left no visible effect."""
 
-CAUSE = np.dtype([*LAW.descr, ("time", np.float64), ("log_idle", np.float64), ("node", np.int64)])
-"""An activation of a parent. `log_idle` is log u: the chance that it left no visible effect."""
+LAW = CAUSE
+"""A law alone fills the first five fields. Sharing the type lets each kernel be compiled once for both."""
 
 
 class Episode(NamedTuple):
@@ -49,13 +53,13 @@ def in_time_order(evidence: Evidence) -> Activations:
     return Activations(evidence.activations[order], node[order], timeline[order].searchsorted(np.arange(timelines + 1)))
 
 
-@subroutine
+@loop
 def set_law(law: Any, mean: float, shape: float, strength: float) -> None:
     law.shape, law.rate, law.strength = shape, shape / mean, strength
     law.scale, law.log_strength = log_scale(shape, shape / mean), math.log(strength)
 
 
-@subroutine
+@loop
 def set_laws(links: Floats, delays: Records, windows: Records) -> None:
     """Fill in the laws from [cause or 1, 6] parameter values."""
     for node in range(len(links)):
@@ -63,13 +67,13 @@ def set_laws(links: Floats, delays: Records, windows: Records) -> None:
         set_law(windows[node], links[node, WINDOW_MEAN], links[node, WINDOW_SHAPE], links[node, WINDOW_STRENGTH])
 
 
-@subroutine
+@loop
 def log_effect(cause: Any, time: float) -> float:
     """log w f: the density that this cause brings about an event at that time."""
     return float(cause.log_strength + log_density(time - cause.time, cause.shape, cause.rate, cause.scale))
 
 
-@subroutine
+@loop
 def log_unseen(law: Any, age: float) -> float:
     """log(1 - w + w S(age)): the link failed, or its effect is still on the way."""
     failure = math.log1p(-law.strength)
@@ -80,7 +84,7 @@ def log_unseen(law: Any, age: float) -> float:
     return log_add(failure, law.log_strength + log_survival(age, law.shape, law.rate, law.scale))
 
 
-@subroutine
+@loop
 def gather(
     activations: Activations,
     span: tuple[int, int, float, float],
@@ -115,7 +119,7 @@ def gather(
     return count
 
 
-@subroutine
+@loop
 def first_orphan(causes: Records, events: Floats) -> int:
     """The first event that has no earlier cause left to it, or -1. With no background, that rules a family out."""
     for event in range(len(events)):

@@ -20,22 +20,35 @@ class Effort(NamedTuple):
     replicates: int
     fineness: float
     """Quadrature nodes for each standard deviation of a regular background's gap."""
+    far_tails: bool = False
+    """Whether windows are drawn far into their tail. That is noisier, but cannot miss an explanation out there."""
+    paths: int = 0
+    """How many explanations to draw, when that is asked for."""
 
 
 def first_look(families: int) -> Effort:
     """Exact where that is cheap, and otherwise enough to tell whether a family matters."""
     few = families <= 256
-    return Effort(1e5 if few else 2e4, 1e5, 256 if few else 0, 8 if few else 4, 4, 2, 6.0)
+    return Effort(1e5 if few else 2e4, 1e5, 256 if few else 0, 8 if few else 4, 8, 2, 6.0, far_tails=True)
 
 
-def refined(level: int) -> Effort:
+def refined(level: int, far_tails: bool = False) -> Effort:
     """Each level costs about twice the one before."""
-    return Effort(3e7, 1e6 * 2**level, 8192, 32 << level, 8 << level, 8, 6.0)
+    return Effort(3e7, 1e6 * 2**level, 8192, 32 << level, 8 << level, 8, 6.0, far_tails)
 
 
 def for_attribution(terms: int) -> Effort:
     """The more families and draws are averaged, the less each needs."""
     return refined(3) if terms <= 64 else Effort(0.0, 4e6, 512, 32, 8, 2, 1.5)
+
+
+def for_presents(paths: int) -> Effort:
+    return Effort(0.0, 4e6, 1024, 512, 256 if paths > 8 else 32, 1, 1.5, paths=paths)
+
+
+def for_futures(level: int) -> Effort:
+    """For one of thousands of simulated futures."""
+    return Effort(1e5, 1e6, 0, 16 << 2 * level, 8 << 2 * level, 1, 1.5)
 
 
 def one_estimate(level: int) -> Effort:

@@ -11,12 +11,13 @@ from induction.event.causes import Episode, Records
 from induction.event.effort import MOST_CELLS, Effort
 from induction.event.factorised import factorised_tick_table
 from induction.event.plan import cut_times, make_plan, taken_pairs
+from induction.event.present import draw_presents
 from induction.event.renewal import tick_table
 from induction.event.shadow import cast_shadow
 from induction.event.shares import find_pairs, scale_shares
 from induction.event.subsets import Workspace, sum_by_subsets
 from induction.event.sweep import Ticks, sweep
-from induction.event.tick_chain import follow_ticks
+from induction.event.tick_chain import follow_ticks, mean_over_lanes
 from induction.jit import subroutine
 
 _FEW_CAUSES = 8
@@ -32,8 +33,8 @@ class Outcome(NamedTuple):
     work: float
     cuts: Floats
     """Times past which nothing carries over."""
-    attributions: Floats
-    """[pair, 4]: event, cause's node, cause's time, chance. Empty unless asked for."""
+    rows: Floats
+    """If traced: presents, if the effort asks for paths; or else `plan.taken_pairs`."""
 
 
 @subroutine
@@ -51,7 +52,7 @@ def score_episode(
     factorised: bool,
     effort: Effort,
     most_work: float,
-    attribute: bool,
+    traced: bool,
     workspace: Workspace,
 ) -> Outcome:
     """`background` is the law of its gaps, with rate 0 if there is none."""
@@ -62,7 +63,7 @@ def score_episode(
     variance = 1e-18 if shadow.drawn else 0.0
     if math.isnan(log_factor):
         return _plainly(math.nan, 0.0, work)
-    if lanes == 1 and not (regular or attribute):
+    if lanes == 1 and not (regular or traced):
         log_sum, dense_work = sum_by_subsets(causes, events, math.log(rate), effort.subset_flops, workspace)
         work += dense_work
         if not math.isnan(log_sum):
@@ -75,7 +76,7 @@ def score_episode(
     most_scans = effort.scans + 200.0 * (len(causes) + len(events))
     capacity = min(len(causes) * len(events), int(min(most_scans, MOST_CELLS)))
     log_background = np.full(len(events), math.log(rate))
-    table, future = np.empty((0, 0, 0)), np.empty((0, 0))
+    table, hops, future = np.empty((0, 0, 0)), np.empty((0, 0)), np.empty((0, 0))
     reach, rounds = len(events) + 1 if len(events) < 12 else 8, 0
     while True:
         best, scans = assign(causes, delays, events, log_background, most_scans)
@@ -97,11 +98,11 @@ def score_episode(
             else:
                 fineness = min(effort.fineness, 1.5) if shadow.drawn else effort.fineness
                 table, table_work = tick_table(background, episode, shadow.hidden, reach, fineness, most_work - work)
-            work += table_work
+            hops, work = mean_over_lanes(table), work + table_work + 0.01 * table.size
         if work > most_work:
             return _plainly(math.nan, 0.0, work)
-        future, log_edge = follow_ticks(table, pairs.log_caused, log_background)
-        rounds, work = rounds + 1, work + 0.01 * table.size
+        future, log_edge = follow_ticks(hops, pairs.log_caused, log_background)
+        rounds, work = rounds + 1, work + 0.1 * hops.size
         if reach <= len(events) and log_edge > _LOG_EDGE:
             reach = min(2 * reach, len(events) + 1)
         elif future[0, 0] == -math.inf:
@@ -112,15 +113,14 @@ def score_episode(
 
     least_share = 0.0 if unpruned else 1e-16 if regular else 1e-11
     plan = make_plan(causes, events, shadow, pairs, best, least_share, 0.0 if regular else rate, regular)
-    taken = np.zeros(len(plan.options) if attribute else 0)
-    state_margin = 30.0 if not regular else 650.0 if unpruned and not shadow.drawn else 80.0
+    taken = np.zeros((max(effort.paths, 1) if traced else 0, len(plan.options) + 1))
+    state_margin = 30.0 if not regular else 650.0 if unpruned and not shadow.drawn else 60.0
     log_sum, sweep_variance, sweep_work = sweep(
         plan, Ticks(math.log(rate), table, future), effort, shadow.lanes, state_margin, most_work - work, taken
     )
-    return Outcome(
-        log_factor + log_sum,
-        variance + sweep_variance,
-        work + sweep_work,
-        cut_times(plan, events),
-        taken_pairs(plan, causes, taken),
-    )
+    rows = taken
+    if traced and effort.paths:
+        rows = draw_presents(episode, causes, background, regular, shadow, plan, taken)
+    elif traced:
+        rows = taken_pairs(plan, causes, taken[0])
+    return Outcome(log_factor + log_sum, variance + sweep_variance, work + sweep_work, cut_times(plan, events), rows)

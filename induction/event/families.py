@@ -26,7 +26,8 @@ from induction.evidence import Evidence
 from induction.jit import kernel, subroutine
 from induction.likelihood import BACKGROUND_RATE, BACKGROUND_SHAPE, Families, Values
 
-NO_DETAIL, CUTS, ATTRIBUTIONS = range(3)
+NO_DETAIL, CUTS, TRACES = range(3)
+"""What is wanted of each episode besides its score."""
 
 STRETCH = np.dtype([("timeline", np.int64), ("since", np.float64), ("until", np.float64)])
 """The part of one timeline between two of a family's cuts."""
@@ -36,7 +37,7 @@ class Detail(NamedTuple):
     family: int
     timeline: int
     cuts: Floats
-    attributions: Floats
+    rows: Floats
 
 
 @subroutine
@@ -121,7 +122,7 @@ def score_families(
                     else 0
                 )
                 trying = effort
-                if shut == 0 and len(episode.blocks) == 0 and (shape == 1.0 or rate == 0.0) and wanted != ATTRIBUTIONS:
+                if shut == 0 and len(episode.blocks) == 0 and (shape == 1.0 or rate == 0.0) and wanted != TRACES:
                     log_sum, dense_work = sum_by_subsets(
                         causes[:count], episode.events, log_rate, effort.subset_flops, workspace
                     )
@@ -133,12 +134,12 @@ def score_families(
                 set_law(backgrounds[0], 1.0 / rate, shape, 1.0)
                 outcome = score_episode(
                     episode, causes[:count], preventers[:shut], delays, backgrounds[0], factorised and shut > 0,
-                    trying, most_work - work, wanted == ATTRIBUTIONS, workspace,
+                    trying, most_work - work, wanted == TRACES, workspace,
                 )  # fmt: skip
                 total, work = total + outcome.log_likelihood, work + outcome.work
                 variance[draw, family] += outcome.variance
                 if wanted != NO_DETAIL:
-                    details.append(Detail(family, timeline, outcome.cuts, outcome.attributions))
+                    details.append(Detail(family, timeline, outcome.cuts, outcome.rows))
                 if work > most_work or not total > -math.inf:
                     break
             if work > most_work:

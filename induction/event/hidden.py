@@ -5,13 +5,13 @@ close within its gap, so it is drawn given that it does. Each set of draws is a 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from induction.arrays import Floats, Ints
 from induction.event.causes import Episode, Records
-from induction.gamma import log_add, log_distribution, log_mass, log_survival, quantile
+from induction.gamma import log_add, log_complement, log_distribution, log_mass, log_survival, quantile
 from induction.jit import subroutine
 
 _LOG_NEGLIGIBLE = math.log(1e-13)
@@ -31,6 +31,8 @@ class Hidden(NamedTuple):
     """[piece, lane]"""
     log_weight: Floats
     """[piece, lane]: the lane's importance weight."""
+    shut_until: Floats
+    """[lane]: when the last window closes, even if that is after the watch."""
     log_closed: float
     """The log chance that every window closed before the next event."""
 
@@ -47,16 +49,30 @@ class Losses(NamedTuple):
 
 
 @subroutine
-def _lattice_point(point: float, reach_tails: bool) -> tuple[float, float]:
-    """Map a point of a shifted lattice so that the integrand is periodic; also gives the point's log weight.
+def _tail_chance(point: float, near_tails: bool, far_tails: bool) -> tuple[float, float]:
+    """Turn a lattice point into the log chance of a longer window, and the point's log weight.
 
-    A missing effect or tick often needs an unusual window, so points are drawn towards both tails if the lattice is
-    large enough to average the weights away.
+    Each map makes the integrand periodic, as a lattice needs. A missing effect or tick may need an unusually long
+    window, so two of them draw points towards the tail, at the price of weights that take more lanes to average.
     """
-    if not reach_tails:
-        return abs(2.0 * point - 1.0), 0.0
-    turn = 2.0 * math.pi * point
-    return point - 0.999 * math.sin(turn) / (2.0 * math.pi), math.log1p(-0.999 * math.cos(turn))
+    if near_tails and not far_tails:
+        turn = 2.0 * math.pi * point
+        return math.log(point - 0.999 * math.sin(turn) / (2.0 * math.pi)), math.log1p(-0.999 * math.cos(turn))
+    folded = max(abs(2.0 * point - 1.0), 1e-16 if not far_tails else 0.01)
+    if not far_tails:
+        return math.log(folded), 0.0
+    # Of eight lanes, one lies at least 38 nats out, while most stay where windows usually end.
+    gentle, steep = 0.5 / folded, (0.3 / folded) ** 4
+    depth = gentle + steep - 0.5 - 0.3**4
+    return math.log(folded) - depth, math.log1p(gentle + 4.0 * steep) - depth
+
+
+@subroutine
+def _window_length(law: Any, log_longer: float, log_fits: float, log_overruns: float) -> float:
+    """The length beyond which lies that share of the windows that fit."""
+    upper = log_fits > log_overruns
+    log_tail = log_add(log_overruns, log_fits + log_longer) if upper else log_fits + log_complement(log_longer)
+    return quantile(log_tail, upper, law.shape, law.rate, law.scale)
 
 
 @subroutine
@@ -79,7 +95,7 @@ def _lanes_for_tails(preventers: Records, index: int, events: Floats, low: float
 
 
 @subroutine
-def hide(preventers: Records, episode: Episode, memory: float, lanes: int, replicates: int) -> Hidden:
+def hide(preventers: Records, episode: Episode, memory: float, lanes: int, replicates: int, far_tails: bool) -> Hidden:
     """`memory` is how far beyond its gap a window's effect is entangled with other windows'."""
     events, blocks = episode.events, episode.blocks
     pieces, width = len(preventers) + len(blocks), lanes * replicates
@@ -100,27 +116,26 @@ def hide(preventers: Records, episode: Episode, memory: float, lanes: int, repli
         law = preventers[opened]
         room = events[passed] - law.time if passed < len(events) else math.inf
         since = min(events[passed - 1] if passed else 0.0, law.time - memory)
-        reach_tails = lanes >= _lanes_for_tails(preventers, opened, events, since, law.time + max(room, memory))
+        near_tails = lanes >= _lanes_for_tails(preventers, opened, events, since, law.time + max(room, memory))
         multiplier, opened = multiplier * _KOROBOV[round(math.log2(lanes))] % lanes, opened + 1
         log_fits = log_distribution(room, law.shape, law.rate, law.scale)
+        log_overruns = log_survival(room, law.shape, law.rate, law.scale)
         log_fine = log_add(math.log1p(-law.strength), law.log_strength + log_fits)
-        log_closed += log_fine
-        opens = math.exp(law.log_strength + log_fits - log_fine)
+        log_closed, log_opens = log_closed + log_fine, law.log_strength + log_fits - log_fine
         for replicate in range(replicates):
             shift = np.random.random()
             for lane in range(replicate * lanes, (replicate + 1) * lanes):
                 point = (lane * multiplier / lanes + shift) % 1.0
-                point, log_weight[piece, lane] = _lattice_point(point, reach_tails)
+                log_longer, log_weight[piece, lane] = _tail_chance(point, near_tails, far_tails)
                 end[piece, lane] = law.time
-                if point > 1.0 - opens:
-                    log_below = log_fits + math.log((point - (1.0 - opens)) / opens)
-                    end[piece, lane] += min(room, quantile(log_below, False, law.shape, law.rate, law.scale))
+                if log_longer < log_opens:
+                    end[piece, lane] += min(room, _window_length(law, log_longer - log_opens, log_fits, log_overruns))
+    shut_until = np.zeros(width)
     for lane in range(width):
-        covered = 0.0
         for piece in range(pieces):
-            covered = max(covered, end[piece, lane])
-            end[piece, lane] = min(covered, start[piece + 1] if piece + 1 < pieces else episode.watched)
-    return Hidden(start, gap, end, log_weight, log_closed)
+            shut_until[lane] = max(shut_until[lane], end[piece, lane])
+            end[piece, lane] = min(shut_until[lane], start[piece + 1] if piece + 1 < pieces else episode.watched)
+    return Hidden(start, gap, end, log_weight, shut_until, log_closed)
 
 
 @subroutine

@@ -23,18 +23,13 @@ from induction.jit import subroutine
 
 EVENT, BRANCH, LOSS = range(3)
 
-STEP = np.dtype(
-    [("kind", np.int64), ("target", np.int64), ("first", np.int64), ("last", np.int64), ("row", np.int64)]
-    + [("closes", np.bool_)],
-    align=True,
-)
+STEP = np.dtype([(name, np.int64) for name in ("kind", "target", "first", "last", "row", "closes")])
 """`target` is the event (or the end) that the step is at or before; `first:last` are its options; `row` is its row of
 lane weights. A step `closes` a stretch if a single state is left after it, so that nothing carries over."""
 
 OPTION = np.dtype(
-    [("cause", np.int64), ("slot", np.int64), ("log_take", np.float64), ("log_keep", np.float64)]
-    + [("retires", np.bool_), ("best", np.bool_)],
-    align=True,
+    [(name, np.int64) for name in ("cause", "slot", "retires", "best")]
+    + [(name, np.float64) for name in ("log_take", "log_keep")]
 )
 """A state is weighted by `log_keep` for each option whose cause it has not spent, and by `log_take` too for the one
 that it spends. A cause `retires` at its last option, and frees its `slot`, its bit in a state."""
@@ -159,7 +154,7 @@ def cut_times(plan: Plan, events: Floats) -> Floats:
 def taken_pairs(plan: Plan, causes: Records, taken: Floats) -> Floats:
     """The chance that each option was taken, as rows of event, cause's node, cause's time and chance."""
     pairs, count = np.empty((len(taken), 4)), 0
-    for number in range(len(plan.steps) if len(taken) else 0):
+    for number in range(len(plan.steps)):
         step = plan.steps[number]
         for place in range(step.first, step.last if step.kind == EVENT else step.first):
             cause = causes[plan.options[place].cause]

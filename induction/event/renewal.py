@@ -90,8 +90,10 @@ def tick_table(
     capacity = int(1.1 * span * density) + 2 * MOST_NODES * len(hidden.start)
     time, weight, since, gap = np.empty(capacity), np.empty(capacity), np.empty(capacity), np.empty(capacity, np.int64)
     ticks, inflow = np.empty((capacity, reach)), np.empty(reach)
-    shortest = quantile(-45.0, False, law.shape, law.rate, law.scale)
-    longest = quantile(-45.0, True, law.shape, law.rate, law.scale)
+    # Gaps to a hidden tick are left out beyond these; the direct gaps above are not, so nothing becomes impossible.
+    log_tail = -45.0 if lanes > 1 else -600.0
+    shortest = quantile(log_tail, False, law.shape, law.rate, law.scale)
+    longest = quantile(log_tail, True, law.shape, law.rate, law.scale)
 
     for lane in range(lanes):
         nodes, node = _place_nodes(hidden, lane, density, time, weight, since, gap), 0
@@ -105,9 +107,9 @@ def tick_table(
                 within_run = 0.0
                 for earlier in range(node - 1, -1, -1):
                     lag, passed = now - time[earlier], target - gap[earlier]
-                    if passed >= reach or (at_node and lag > longest):
+                    if passed >= reach or lag > longest:
                         break
-                    if at_node and lag < shortest:
+                    if lag < shortest and not to_end:
                         continue
                     hop = math.exp(_log_hop(law, lag, to_end, False))
                     for skipped in range(passed, min(reach, target + 1)):
@@ -126,9 +128,12 @@ def tick_table(
                 for skipped in range(reach):
                     if skipped <= target:
                         lag = now - (events[target - skipped - 1] if skipped < target else start)
-                        inflow[skipped] += math.exp(_log_hop(law, lag, False, skipped == target and not opened))
+                        stationary = skipped == target and not opened
+                        if lag < longest and (stationary or lag > shortest):
+                            inflow[skipped] += math.exp(_log_hop(law, lag, False, stationary))
                     ticks[node, skipped] = weight[node] * inflow[skipped] / max(1.0 - missed, 0.5)
-                node, work = node + 1, work + 0.02 * reach
+                node, work = node + 1, work + 0.005 * reach
             for skipped in range(min(reach, target + 1)):
-                table[lane, target, skipped] = log_add(table[lane, target, skipped], math.log(inflow[skipped]))
+                if inflow[skipped] > 0.0:
+                    table[lane, target, skipped] = log_add(table[lane, target, skipped], math.log(inflow[skipped]))
     return table, work

@@ -3,15 +3,18 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from induction.answer import Attribution
+from induction.answer import Attribution, Caveat
 from induction.arrays import Floats, Ints
 from induction.event.attribution import attribute
 from induction.event.effort import first_look, one_estimate
+from induction.event.lateness import unlikely_delays
 from induction.event.refinement import refine
 from induction.event.scorer import Scorer, finished, pick
+from induction.hypotheses import Relation
 from induction.likelihood import Families, Scores, Values
 from induction.question import Question
 from induction.timeline import Timeline
@@ -27,18 +30,28 @@ class EventScheme:
         self._question, self._meter = question, meter
         self.scorer = Scorer(question, question.timelines, meter)
         self._levels: dict[bytes, int] = {}
+        self._first_look: tuple[Families, Floats] | None = None
 
     def score(self, families: Families, values: Values, tolerance: float, rng: np.random.Generator) -> Scores:
         if len(values.links) > 1:
             return self._score_draws(families, values, tolerance, rng)
         if tolerance < math.inf:
-            return refine(self.scorer, families, values, tolerance, rng)
+            minor = tolerance > self._question.options.tolerance
+            return refine(self.scorer, families, values, tolerance, minor, self._glimpsed(families), rng)
         scores = finished(self.scorer.run(families, values, first_look(len(families.effect)), rng)[0])
-        np.maximum(scores.standard_error, _FIRST_LOOK_ERROR, scores.standard_error, where=scores.standard_error > 0)
+        np.maximum(scores.standard_error, _FIRST_LOOK_ERROR, out=scores.standard_error, where=scores.standard_error > 0)
+        self._first_look = families, scores.log_likelihood[0].copy()
         return scores
 
+    def _glimpsed(self, families: Families) -> Floats:
+        """What the first look made of these families, where they have windows; otherwise -inf."""
+        if self._first_look is None or Relation.PREVENTATIVE not in families.relations:
+            return np.full(len(families.effect), -math.inf)
+        seen = dict(zip(_keys(self._first_look[0]), self._first_look[1].tolist(), strict=True))
+        return np.array([seen.get(key, -math.inf) for key in _keys(families)])
+
     def _score_draws(self, families: Families, values: Values, tolerance: float, rng: np.random.Generator) -> Scores:
-        keys = [effect.tobytes() + relations.tobytes() for effect, relations in zip(*families, strict=True)]
+        keys = _keys(families)
         levels = np.array([self._levels.get(key, 0) for key in keys])
         scores = Scores(*np.empty((2, len(values.links), len(keys))))
         for level in np.unique(levels).tolist():
@@ -53,7 +66,7 @@ class EventScheme:
             if peaks[family] > peaks[families.effect == families.effect[family]].max() - 20:
                 again = Values(*(part[best[family]][np.newaxis].repeat(6, axis=0) for part in values))
                 repeats, _ = self.scorer.run(
-                    *pick(families, again, family[None]), one_estimate(levels[family].item()), rng
+                    *pick(families, again, np.array([family])), one_estimate(levels[family].item()), rng
                 )
                 noise = repeats.log_likelihood.std(ddof=1) if np.isfinite(repeats.log_likelihood).all() else 0.0
                 if noise > tolerance:
@@ -63,12 +76,19 @@ class EventScheme:
     def history(self, families: Families, values: Values, times: Floats, rng: np.random.Generator) -> Floats:
         from induction.event.history import history
 
-        return history(self, self._question, families, values, times, rng)
+        def scheme_for(timelines: Sequence[Timeline]) -> EventScheme:
+            whole = timelines is self._question.timelines
+            return self if whole else EventScheme(replace(self._question, timelines=tuple(timelines)), self._meter)
+
+        return history(scheme_for, self._question, families, values, times, self._meter, rng)
 
     def attributions(
         self, families: Families, values: Values, weights: Floats, rng: np.random.Generator
     ) -> tuple[Attribution, ...]:
         return attribute(self.scorer, self._question, families, values, weights, rng)
+
+    def caveats(self, best: Families, values: Values) -> tuple[Caveat, ...]:
+        return unlikely_delays(self.scorer, self._question, best, values)
 
     def first_unexplained(self, families: Families, values: Values) -> tuple[int, str, float] | None:
         values, rng = Values(values.links[:1], values.background[:1]), np.random.default_rng(0)
@@ -90,3 +110,7 @@ class EventScheme:
             return None
         node = unexplained([*timelines[:index], timeline.until(times[place])])[0]
         return index, self._question.hypotheses.nodes[node], times[place]
+
+
+def _keys(families: Families) -> list[bytes]:
+    return [row.tobytes() for row in np.column_stack((families.effect.astype(np.int8), families.relations))]

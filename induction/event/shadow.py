@@ -50,8 +50,10 @@ def cast_shadow(
         lanes > 1 and lanes * replicates * (4 * len(causes) + len(preventers) + 8 * regular * len(events)) > MOST_CELLS
     ):
         lanes //= 2
-    memory = 1.5 / rate if regular else 0.0
-    hidden = hide(preventers[: 0 if factorised else len(preventers)], episode, memory, lanes, replicates)
+    memory = 0.5 / rate if regular else 0.0
+    hidden = hide(
+        preventers[: 0 if factorised else len(preventers)], episode, memory, lanes, replicates, effort.far_tails
+    )
 
     capacity = 4 * len(causes)
     while True:

@@ -10,19 +10,19 @@ import numpy as np
 
 from induction.arrays import Floats, Ints
 from induction.event.causes import Records
-from induction.jit import subroutine
+from induction.jit import loop
 
 NO_OPTION = -1
 LANE_SHIFT = 32
 """memory = (lane + 1) << LANE_SHIFT | skipped; the lane is -1 in a state that depends on none."""
 
 MOVE = np.dtype([(name, np.int64) for name in ("parent", "option", "memory", "child")] + [("weight", np.float64)])
-"""One way on from a state. Its weight is a log until `merge` makes it its fraction of its child, which is -1 if gone."""
+"""One way on from a state. `merge` takes its weight out of logs, and gives it a child, or -1 if it is dropped."""
 
 _MIXER = -0x61C8864680B583EB
 
 
-@subroutine
+@loop
 def merge(
     moves: Records,
     options: Records,
@@ -72,9 +72,11 @@ def merge(
     return count
 
 
-@subroutine
-def _threshold(weights: Floats, budget: int) -> float:
-    """The weight c at which the sum of min(1, weight / c) is the budget."""
+@loop
+def resampling_threshold(weights: Floats, budget: int) -> float:
+    """The weight c at which the sum of min(1, weight / c) is the budget; 0 if all fit."""
+    if len(weights) <= budget:
+        return 0.0
     threshold, large = math.inf, -1
     while True:
         above, below = 0, 0.0
@@ -88,7 +90,7 @@ def _threshold(weights: Floats, budget: int) -> float:
         threshold, large = below / (budget - above), above
 
 
-@subroutine
+@loop
 def thin(
     children: Ints, weights: Floats, budget: int, anchor: int, states: Ints, log_weights: Floats, kept_as: Ints
 ) -> int:
@@ -96,7 +98,7 @@ def thin(
 
     The `anchor` is always kept, so that a possible family is never estimated as impossible.
     """
-    threshold = _threshold(weights, budget) if len(weights) > budget else 0.0
+    threshold = resampling_threshold(weights, budget)
     until_next = np.random.random() * threshold if threshold > 0.0 else 0.0
     count = 0
     for child in range(len(weights)):

@@ -10,7 +10,7 @@ import numpy as np
 
 from induction.arrays import Floats
 from induction.event.causes import Records, log_effect
-from induction.jit import subroutine
+from induction.jit import loop
 
 MOST_COLUMNS = 18
 MOST_ROWS = 512
@@ -28,7 +28,7 @@ def new_workspace() -> Workspace:
     return Workspace(np.empty((MOST_ROWS + 1, MOST_COLUMNS + 1)), np.empty(1 << MOST_COLUMNS))
 
 
-@subroutine
+@loop
 def _add_row(table: Floats, weights: Floats, row: int, width: int) -> None:
     """Let one more row go unmatched or take a free column. `table[s]` is the weight of having used just the set s."""
     skip, first, second, third = weights[row, _SKIP], weights[row, 0], weights[row, 1], weights[row, 2]
@@ -56,7 +56,7 @@ def _add_row(table: Floats, weights: Floats, row: int, width: int) -> None:
         table[at + np.uint64(6)], table[at + np.uint64(7)] = g, h
 
 
-@subroutine
+@loop
 def _eight(table: Floats, at: np.uint64) -> tuple[float, ...]:
     return (
         table[at],
@@ -70,7 +70,7 @@ def _eight(table: Floats, at: np.uint64) -> tuple[float, ...]:
     )
 
 
-@subroutine
+@loop
 def _sum_matchings(weights: Floats, rows: int, columns: int, table: Floats) -> float:
     """The log of the total weight of all partial matchings, from log weights; NaN if it is lost to underflow."""
     log_total = 0.0
@@ -106,7 +106,7 @@ def _sum_matchings(weights: Floats, rows: int, columns: int, table: Floats) -> f
     return log_total + math.log(table[0]) if table[0] > 1e-240 else math.nan
 
 
-@subroutine
+@loop
 def sum_by_subsets(
     causes: Records, events: Floats, log_rate: float, most_flops: float, workspace: Workspace
 ) -> tuple[float, float]:

@@ -11,7 +11,8 @@ from induction.event.effort import Effort
 from induction.event.hidden import log_mean_of
 from induction.event.plan import BRANCH, LOSS, Plan
 from induction.event.states import LANE_SHIFT, MOVE, NO_OPTION, merge, thin
-from induction.jit import subroutine
+from induction.event.trace import add_chances, draw_paths
+from induction.jit import loop, subroutine
 
 _SKIPPED = (1 << LANE_SHIFT) - 1
 _MOST_MOVES = 4_000_000
@@ -27,14 +28,14 @@ class Ticks(NamedTuple):
     """[target, skipped]: a guess at the log weight of what is to come, which ranks states and then cancels."""
 
 
-@subroutine
+@loop
 def _offer(moves: Records, count: int, parent: int, option: int, memory: int, log_weight: float) -> int:
     move = moves[count]
     move.parent, move.option, move.memory, move.weight = parent, option, memory, log_weight
     return count + (log_weight > -math.inf)
 
 
-@subroutine
+@loop
 def _list_moves(
     plan: Plan,
     step: Any,
@@ -82,36 +83,13 @@ def _list_moves(
 
 
 @subroutine
-def _trace_back(steps: Records, moves: Records, ends: Ints, log_weights: Floats, scale: float, taken: Floats) -> None:
-    """Add to `taken` the chance of each option, times `scale`, from the moves kept for each step."""
-    most = len(log_weights)
-    for index in range(len(steps)):
-        most = max(most, moves[ends[index + 1] - 1].parent + 1)
-    after, before, log_total = np.zeros(most), np.zeros(most), log_mean_of(log_weights) + math.log(len(log_weights))
-    for state in range(len(log_weights)):
-        after[state] = scale * math.exp(log_weights[state] - log_total)
-    for index in range(len(steps) - 1, -1, -1):
-        for number in range(ends[index], ends[index + 1]):
-            before[moves[number].parent] = 0.0
-        for number in range(ends[index], ends[index + 1]):
-            move = moves[number]
-            chance = after[move.child] * move.weight
-            before[move.parent] += chance
-            if move.option != NO_OPTION:
-                taken[move.option] += chance
-        after, before = before, after
-        for state in range(most):
-            before[state] = 0.0
-
-
-@subroutine
 def sweep(
     plan: Plan, ticks: Ticks, effort: Effort, lanes: int, margin: float, most_work: float, taken: Floats
 ) -> tuple[float, float, float]:
     """The log of the sum, its variance, and the work done.
 
-    Each stretch is summed exactly if its states fit, and otherwise averaged over replicates. If `taken` is not empty,
-    it receives the chance of each option.
+    Each stretch is summed exactly if its states fit, and otherwise averaged over replicates. If `taken` has rows, they
+    receive the options of random paths, or else its one row receives each option's chance.
     """
     steps, words, tracing = plan.steps, plan.words, len(taken) > 0
     capacity = 0
@@ -137,7 +115,7 @@ def sweep(
             budget = min(effort.exact_states, most_states) if replicate < 0 else sampled_states
             for word in range(words + 1):
                 states[0, word] = 0
-            log_weights[0], log_total, count, anchor, kept = 0.0, 0.0, 1, 0, 0
+            log_weights[0], log_total, count, anchor, kept = 0.0, 0.0, np.int64(1), np.int64(0), 0
             for number in range(first, last + 1):
                 step = steps[number]
                 wanted = count * (step.last - step.first + 1) + 1
@@ -195,8 +173,11 @@ def sweep(
                 continue
             log_total += log_mean_of(log_weights[:count]) + math.log(count)
             if tracing and log_total > -math.inf:
-                scale = 1.0 / effort.replicates if resampled else 1.0
-                _trace_back(steps[first : last + 1], moves, ends, log_weights[:count], scale, taken)
+                stretch_ends, final = ends[: last - first + 2], log_weights[:count]
+                if effort.paths:
+                    draw_paths(steps[first : last + 1], moves, stretch_ends, final, taken)
+                else:
+                    add_chances(moves, stretch_ends, final, 1.0 / effort.replicates if resampled else 1.0, taken[0])
             if not resampled:
                 log_sum += log_total
                 break

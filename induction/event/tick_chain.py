@@ -16,12 +16,7 @@ _MOST_LOG_ODDS = 1e5
 
 
 @subroutine
-def follow_ticks(table: Floats, log_caused: Floats, log_background: Floats) -> tuple[Floats, float]:
-    """Set each event's effective weight as a tick in `log_background`.
-
-    Returns the log weight of what is still to come, [target, skipped], and the log share of the likeliest gap at the
-    limit of the table's reach.
-    """
+def mean_over_lanes(table: Floats) -> Floats:
     lanes, targets, reach = table.shape
     hops, by_lane = np.empty((targets, reach)), np.empty(lanes)
     for target in range(targets):
@@ -29,7 +24,17 @@ def follow_ticks(table: Floats, log_caused: Floats, log_background: Floats) -> t
             for lane in range(lanes):
                 by_lane[lane] = table[lane, target, skipped]
             hops[target, skipped] = log_mean_of(by_lane)
+    return hops
 
+
+@subroutine
+def follow_ticks(hops: Floats, log_caused: Floats, log_background: Floats) -> tuple[Floats, float]:
+    """Set each event's effective weight as a tick in `log_background`.
+
+    Returns the log weight of what is still to come, [target, skipped], and the log share of the likeliest gap at the
+    limit of the table's reach.
+    """
+    targets, reach = hops.shape
     future = np.full((targets + 1, reach + 1), -math.inf)
     future[targets, 0] = 0.0
     for target in range(targets - 1, -1, -1):

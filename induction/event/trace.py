@@ -1,0 +1,49 @@
+"""Going back over a sweep's moves, to learn which options were taken."""
+
+import math
+
+import numpy as np
+
+from induction.arrays import Floats, Ints
+from induction.event.causes import Records
+from induction.event.hidden import log_mean_of
+from induction.event.plan import BRANCH
+from induction.event.states import LANE_SHIFT, NO_OPTION
+from induction.jit import subroutine
+
+
+@subroutine
+def add_chances(moves: Records, ends: Ints, log_weights: Floats, scale: float, chances: Floats) -> None:
+    """Add each option's chance, times `scale`. Step s has `moves[ends[s]:ends[s + 1]]`; `log_weights` are the last."""
+    after, log_total = np.empty(len(log_weights)), log_mean_of(log_weights) + math.log(len(log_weights))
+    for state in range(len(log_weights)):
+        after[state] = scale * math.exp(log_weights[state] - log_total)
+    for step in range(len(ends) - 2, -1, -1):
+        before = np.zeros(moves[ends[step + 1] - 1].parent + 1)
+        for number in range(ends[step], ends[step + 1]):
+            move = moves[number]
+            chance = after[move.child] * move.weight if move.child < len(after) else 0.0
+            before[move.parent] += chance
+            if move.option != NO_OPTION:
+                chances[move.option] += chance
+        after = before
+
+
+@subroutine
+def draw_paths(steps: Records, moves: Records, ends: Ints, log_weights: Floats, paths: Floats) -> None:
+    """In each row of `paths`, mark the options of one random path. The last column gets its latest lane."""
+    log_total = log_mean_of(log_weights) + math.log(len(log_weights))
+    for path in range(len(paths)):
+        state, left, branched = 0, np.random.random(), False
+        while state + 1 < len(log_weights) and left > math.exp(log_weights[state] - log_total):
+            state, left = state + 1, left - math.exp(log_weights[state] - log_total)
+        for step in range(len(steps) - 1, -1, -1):
+            left, chosen = np.random.random(), 0
+            for number in range(ends[step], ends[step + 1]):
+                if moves[number].child == state and left >= 0.0:
+                    left, chosen = left - moves[number].weight, number
+            state = moves[chosen].parent
+            if moves[chosen].option != NO_OPTION:
+                paths[path, moves[chosen].option] = 1.0
+            if steps[step].kind == BRANCH and not branched:
+                paths[path, -1], branched = (moves[chosen].memory >> LANE_SHIFT) - 1, True

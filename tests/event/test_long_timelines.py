@@ -1,0 +1,66 @@
+"""Pruning, cutting and error bars, where enumeration is out of reach."""
+
+import numpy as np
+import pytest
+
+from induction.event.effort import first_look, refined
+from tests.event.problems import Problem, random_problem
+
+
+def story(seed, end, background=(0.2, 1.0), strength=1.0, preventers=0.15):
+    """A generates E and P prevents it, played out by hand."""
+    rng = np.random.default_rng(seed)
+    causes, opens = rng.uniform(0, end, int(0.2 * end)), rng.uniform(0, end, int(preventers * end))
+    closes, (rate, shape) = opens + rng.gamma(36, 3 / 36, len(opens)), background
+    arrivals = (causes + rng.gamma(9, 1.5 / 9, len(causes)))[rng.random(len(causes)) < strength]
+    arrivals = np.concatenate([arrivals, rng.gamma(shape, 1 / rate / shape, end).cumsum()])
+    events = [time for time in arrivals if time < end and not ((opens < time) & (time < closes)).any()]
+    laws = {"law_a": (1.5, 9.0, strength), "window": (3.0, 36.0, 1.0), "background": background}
+    return Problem(end, events, causes, p=opens, opened=True, **laws)
+
+
+def test_the_sweep_agrees_with_the_dense_sum_on_larger_problems():
+    for seed in range(150):
+        problem = random_problem(np.random.default_rng(seed), most=13)
+        (swept,), (error,) = problem.score_with(refined(0)._replace(subset_flops=0.0))
+        assert swept == pytest.approx(problem.score()[0], abs=1e-7 + 5 * error, rel=1e-9), seed
+
+
+def test_a_nearly_memoryless_renewal_is_poisson():
+    poisson = story(0, 400, strength=0.8, preventers=0)
+    poisson.blocks = [[time, time + 1e-3] for time in (50.0, 300.0)]
+    renewal = Problem(**{**vars(poisson), "background": (0.2, 1 + 1e-9)})
+    assert renewal.score()[0] == pytest.approx(poisson.score()[0], abs=1e-5)
+
+
+@pytest.mark.parametrize("background", [(0.2, 1.0), (0.2, 100.0)])
+def test_stretches_add_up_to_the_whole(background):
+    problem = story(1, 300, background)
+    (whole,), (whole_error,) = problem.score_with(refined(4))
+    cut, error = problem.score(tolerance=0.01)
+    assert problem.score_with(refined(0))[1] > 0.01 >= error
+    assert cut == pytest.approx(whole, abs=4 * np.hypot(error, whole_error))
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        story(2, 20),
+        story(3, 600),
+        story(4, 60, (0.2, 100.0)),
+        Problem(12, np.linspace(3, 11, 40), np.linspace(0, 10, 60), law_a=(1.5, 3.0, 0.7)),
+    ],
+    ids=["short", "long", "regular", "dense"],
+)
+def test_standard_errors_match_the_spread_over_seeds(problem):
+    estimates, errors = np.array([problem.score(tolerance=0.03, seed=seed) for seed in range(24)]).T
+    assert 0.55 < estimates.std(ddof=1) / np.sqrt(np.mean(errors**2)) < 1.7
+
+
+def test_a_hopeless_tangle_gets_a_quick_rough_score():
+    """With strength 1 and too few events, causes queue up, and any of hundreds could explain each event."""
+    problem = story(5, 6000, preventers=0)
+    problem.b, problem.law_b = np.linspace(1, 5999, 3000), problem.law_a
+    (score,), (error,) = problem.score_with(first_look(1))
+    problem.b = []
+    assert error > 1 and score + 10 * error < problem.score()[0]
