@@ -16,5 +16,16 @@ def judge(error: float, tolerance: float, advice: str) -> tuple[Caveat, ...]:
         return (Caveat("tolerance_not_met", f"{shortfall}, above the tolerance of {tolerance:g}. {advice}"),)
     raise Refusal(
         ("options", "tolerance"),
-        f"{shortfall}, over {MOST_EXCESS} times the tolerance of {tolerance:g}, so no posterior is given. {advice}",
+        f"{shortfall}, over {MOST_EXCESS} times the tolerance of {tolerance:g}, so no posterior is given. {advice} "
+        f"Or accept that, with an `options.tolerance` of {2 * error:.1g}.",
     )
+
+
+def check_scale(log_evidence: float) -> None:
+    """Past this size, rounding in the log-likelihoods would show in the probabilities."""
+    if log_evidence < -1e12:
+        raise Refusal(
+            ("model",),
+            f"Under this model the data have a log-likelihood of {log_evidence:.2g}, too low to compare structures. "
+            "Check that the model and the timelines use the same unit, or give the model's laws more spread.",
+        )

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from induction.arrays import Floats, Ints
-from induction.jit import kernel, subroutine
+from induction.jit import kernel, loop
 
 ZERO, ONE, FIRST_LEAF = 0, 1, 2
 Gates = NDArray[np.int32]
@@ -30,7 +30,7 @@ class Circuit(NamedTuple):
     """[leaf]: a log prior weight, to which a family's score is added."""
 
 
-@subroutine
+@loop
 def _evaluate(gates: Gates, bias: Floats, scores: Floats, least: float, wires: Floats) -> None:
     """Fill in every wire, with no leaf below `least`."""
     first = FIRST_LEAF + len(bias)
@@ -112,7 +112,7 @@ def sample(gates: Gates, bias: Floats, slot: Ints, table: Floats, rows: Ints, se
                 members[index, slot[wire - FIRST_LEAF]] = wire - FIRST_LEAF
 
 
-@subroutine
+@loop
 def _descend(gates: Gates, gate: int, by_product: bool, pending: Ints, size: int) -> tuple[int, int]:
     if not by_product:
         return size, np.int64(gates[gate, 2])  # type: ignore[return-value]

@@ -9,29 +9,35 @@ import math
 import numpy as np
 
 from induction.arrays import Floats
-from induction.jit import kernel, subroutine
+from induction.jit import kernel, loop
 
 _SCALE = 0.59
 """The logistic law that best covers a standard normal one."""
+_OUT_OF_REACH = 400.0
+"""A squared length of noise that is drawn less than once in 10^13 times."""
 _LOG_ROOT_TAU = 0.5 * math.log(2 * math.pi)
 
 
-@subroutine
-def _whiten(point: Floats, centres: Floats, roots: Floats, k: int, start: int, stop: int, noise: Floats) -> None:
+@loop
+def _whiten(point: Floats, centres: Floats, roots: Floats, k: int, start: int, stop: int, noise: Floats) -> float:
+    """Write the noise that takes component k to the point, and return its squared length."""
+    distance = 0.0
     for i in range(start, stop):
         rest = point[i] - centres[k, i]
         for j in range(i):
-            rest -= roots[k, i, j] * noise[j]
-        noise[i] = rest / roots[k, i, i]
+            rest -= roots[k, i, j] * noise[k, j]
+        noise[k, i] = rest / roots[k, i, i]
+        distance += noise[k, i] ** 2
+    return distance
 
 
-@subroutine
+@loop
 def _density(noise: Floats, roots: Floats, k: int, start: int, stop: int) -> float:
-    density = 1.0
+    above = below = 1.0
     for i in range(start, stop):
-        tail = math.exp(-min(abs(noise[i]) / _SCALE, 700.0))
-        density *= tail / ((1.0 + tail) ** 2 * _SCALE * roots[k, i, i])
-    return density
+        tail = math.exp(-abs(noise[k, i]) / _SCALE)
+        above, below = above * tail, below * (1.0 + tail) ** 2 * _SCALE * roots[k, i, i]
+    return above / below
 
 
 @kernel
@@ -51,10 +57,10 @@ def draw(
             point[i] = given[row, i] if i < known else own[row, i - known]
         before = after = 0.0
         for k in range(len(shares)):
-            _whiten(point, centres, roots, k, 0, known, noise[k])
+            _whiten(point, centres, roots, k, 0, known, noise)
             gates[k] = shares[k]
             if k < gated:
-                gates[k] *= _density(noise[k], roots, k, 0, known) + 1e-200
+                gates[k] *= _density(noise, roots, k, 0, known) + 1e-200
                 before, after = before + shares[k], after + gates[k]
         for k in range(gated):
             gates[k] *= before / after
@@ -71,17 +77,17 @@ def draw(
                 for j in range(i + 1):
                     point[i] += roots[k, i, j] * noise[k, j]
                 own[row, i - known] = point[i]
-        density = 1e-300
+        density = 0.0
         for k in range(len(shares)):
-            _whiten(point, centres, roots, k, known, size, noise[k])
-            density += gates[k] * _density(noise[k], roots, k, known, size)
-        log_ratio[row] = -math.log(density)
+            if _whiten(point, centres, roots, k, known, size, noise) < _OUT_OF_REACH:
+                density += gates[k] * _density(noise, roots, k, known, size)
+        log_ratio[row] = -math.log(density) if density else -math.inf
         for i in range(known, size):
             log_ratio[row] -= 0.5 * point[i] ** 2 + _LOG_ROOT_TAU
     return log_ratio
 
 
-@subroutine
+@loop
 def _fit_component(
     points: Floats, weights: Floats, spread: Floats, k: int, shares: Floats, centres: Floats, roots: Floats
 ) -> None:
@@ -135,7 +141,7 @@ def fit(points: Floats, weights: Floats, spread: Floats, seeds: Floats, steps: i
                 nearest[row], owner[row] = math.sqrt(distance), k
     for row in range(rows):
         belongs[owner[row], row] = weights[row]
-    noise, heights = np.empty(size), np.empty(count)
+    noise, heights = np.empty((count, size)), np.empty(count)
     for step in range(steps + 1):
         for k in range(count):
             _fit_component(points, belongs[k], spread, k, shares, centres, roots)
@@ -147,10 +153,7 @@ def fit(points: Floats, weights: Floats, spread: Floats, seeds: Floats, steps: i
             for k in range(count):
                 belongs[k, row] = 0.0
                 if shares[k]:
-                    _whiten(point, centres, roots, k, 0, size, noise)
-                    distance = 0.0
-                    for i in range(size):
-                        distance += noise[i] ** 2
+                    distance = _whiten(point, centres, roots, k, 0, size, noise)
                     belongs[k, row] = heights[k] * math.exp(-0.5 * min(distance, 400.0))
                     total += belongs[k, row]
             for k in range(count):

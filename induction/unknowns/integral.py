@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from induction.arrays import Floats, Ints
+from induction.precision import MOST_EXCESS
 from induction.question import Options
 from induction.spaces.mixture import NOTABLE, Mixture, log_sum
+from induction.unknowns.budget import WORK_TO_START_ALONE
 from induction.unknowns.rounds import DEBUG, Rounds
 from induction.unknowns.sampler import Draws, Sampler, joined
 from induction.unknowns.sobol import Replicates
@@ -19,9 +21,11 @@ ROUGH = 0.3
 
 _MAJOR = 0.02
 """A structure with more posterior than this meets the tolerance in the common draws, on which the links rest."""
-_LOOSE = 0.1
+_LOOSE = 0.15
 """The standard error aimed at for a structure that is reported but not notable."""
-_WORK_TO_START_ALONE = 10_000
+_MOST_REFITS, _PAST_REFITTING = 6, 20_000
+_HOPELESS = 8 * MOST_EXCESS**2
+"""An answer is out of reach when the tolerance calls for this many times the draws that can be had."""
 _LEAST_WORK_FOR_IMPROBABLE = 1e6
 
 
@@ -36,6 +40,11 @@ class Integral:
     def structure_errors(self, members: Ints) -> Floats:
         errors = _log_errors(self.mixture.run_sums(members, RUNS))
         return np.array(list(map(self.own_errors.get, map(bytes, members), errors))) if self.own_errors else errors
+
+    def links(self) -> Floats:
+        """[cause, effect, relation], with the little that dropped families held put back."""
+        dropped = self.sampler.dropped_links
+        return np.asarray(self.mixture.links() * (1 - dropped.sum(axis=2, keepdims=True)) + dropped)
 
     def evidence_error(self) -> float:
         return float(_log_errors(log_sum(self.mixture.joint.reshape(1, RUNS, -1), axis=2))[0])
@@ -61,29 +70,39 @@ def integral_of(sampler: Sampler, options: Options, budget: float, rng: np.rando
 
 
 def _converged(rounds: Rounds) -> Integral:
-    wanted = rounds.adapt()
-    while True:
-        integral, excess = _final(rounds, wanted)
+    budget, wanted = rounds.budget, rounds.adapt()
+    for _ in range(_MOST_REFITS):
+        integral, wanted = _final(rounds, wanted)
         count = len(integral.draws.table)
-        if excess <= 1 or rounds.affordable < 2 * count or count > rounds.room / 2:
-            return integral
+        if wanted <= count or min(budget.affordable, budget.room) < 2 * count:
+            break
+        if wanted / _HOPELESS > min(budget.affordable, budget.room) and integral.evidence_error() < _LOOSE / 5:
+            break
         rounds.learn(integral.draws)
-        wanted = 1.5 * count
+        wanted = min(wanted / 4, 2 * count)
+    return integral
 
 
 def _final(rounds: Rounds, wanted: float) -> tuple[Integral, float]:
-    """Draw until the tolerance is met or a refit looks cheaper, and say how far over it the worst error is."""
-    sampler, replicates = rounds.sampler, Replicates(rounds.sampler.dimensions, RUNS, rounds.rng)
-    most = min(rounds.affordable * 0.7, rounds.room) / RUNS
-    draws = rounds.draw(replicates, 2 ** int(math.log2(max(min(max(wanted / RUNS * 1.2, 64), most), 2))))
+    """Draw until the tolerance is met or a refit looks cheaper, and say how many draws in all look needed."""
+    sampler, budget = rounds.sampler, rounds.budget
+    points, most = Replicates(sampler.dimensions, RUNS, rounds.rng), min(budget.affordable * 0.7, budget.room)
+    if wanted / _HOPELESS > most:
+        wanted = min(most / 4, 4096)
+    draws = budget.draw(points.next(2 ** int(math.log2(max(min(max(wanted * 1.2, 64 * RUNS), most) / RUNS, 2)))))
     while True:
-        integral, each = Integral(sampler, draws, sampler.mixture(draws, RUNS)), len(draws.table) // RUNS
-        excess = _excess(rounds, integral)
-        if DEBUG: print("final", len(draws.table), round(excess, 2), int(sampler.meter.spent))
-        most = min(rounds.affordable * 0.8 / RUNS, rounds.room / RUNS - each)
-        if excess <= 1 or most < each / 4 or (excess > 2.5 and most > 4 * each):
-            return integral, excess
-        draws = joined((draws, rounds.draw(replicates, int(min(each, most)))), RUNS)
+        integral, count = Integral(sampler, draws, sampler.mixture(draws, RUNS)), len(draws.table)
+        wanted, most = _wanted(rounds, integral), min(budget.affordable * 0.8, budget.room - count)
+        if DEBUG:
+            print("final", count, int(wanted), int(sampler.meter.spent))
+        if wanted <= count or most < count / 4 or wanted / _HOPELESS > most + count:
+            return integral, wanted
+        if wanted > 5 * count and most > 4 * count and count < _PAST_REFITTING:
+            return integral, wanted
+        # Sobol points are evenest in runs of a power of two.
+        step = 2 ** int(math.log2(count // RUNS)) // 2
+        more = min(step * math.ceil(min(wanted * 1.1 - count, count) / RUNS / step), int(most / RUNS) + 1)
+        draws = joined((draws, budget.draw(points.next(more))), RUNS)
 
 
 def _reported(integral: Integral, options: Options) -> tuple[Ints, Floats, Floats]:
@@ -95,20 +114,17 @@ def _reported(integral: Integral, options: Options) -> tuple[Ints, Floats, Float
     return members, np.exp(mixture.log_posterior(members)), integral.structure_errors(members)
 
 
-def _excess(rounds: Rounds, integral: Integral) -> float:
-    """The worst error over the tolerance, leaving out any structures that are more cheaply integrated alone."""
-    options, space = rounds.options, integral.mixture.space
+def _wanted(rounds: Rounds, integral: Integral) -> float:
+    """The draws that the errors call for, leaving out any structures that are more cheaply integrated alone."""
+    options = rounds.options
     if integral.mixture.log_evidence == -math.inf:
         return 0.0
-    worst = integral.evidence_error()
+    count, worst, notable = len(integral.draws.table), integral.evidence_error(), np.empty(0)
     if options.top:
         _, probability, errors = _reported(integral, options)
-        worst = errors[probability > _MAJOR].max(initial=worst)
-        short = errors[(probability > NOTABLE) & (errors > options.tolerance)]
-        alone = _WORK_TO_START_ALONE + rounds.work_per_draw * len(space.scored) / space.size / options.tolerance**2
-        if len(short) * alone > 1.5 * rounds.work_per_draw * len(integral.draws.table):
-            worst = max(worst, np.median(short))
-    return float(worst / options.tolerance)
+        worst, notable = errors[probability > _MAJOR].max(initial=worst), errors[probability > NOTABLE]
+    scale = count / options.tolerance**2
+    return rounds.budget.cheapest(max(count, scale * worst**2), scale * notable**2, options.tolerance)
 
 
 def _improve_stragglers(rounds: Rounds, integral: Integral, spare: float) -> None:
@@ -124,8 +140,8 @@ def _improve_stragglers(rounds: Rounds, integral: Integral, spare: float) -> Non
     found: dict[int, float] = {}
     for place in queue:
         notable, before = probability[place] > NOTABLE / 2, meter.spent
-        budget = (rounds.stop - before) / 2
-        if budget < _WORK_TO_START_ALONE or (spare <= 0 and not notable):
+        budget = rounds.budget.work / 2
+        if budget < WORK_TO_START_ALONE or (spare <= 0 and not notable):
             break
         alone = _alone(rounds, integral, members[place], tolerances[place], budget if notable else min(budget, spare))
         spare -= 0 if notable else meter.spent - before
@@ -140,7 +156,6 @@ def _alone(common: Rounds, integral: Integral, members: Ints, tolerance: float, 
     options = replace(common.options, top=0, named=(), tolerance=tolerance)
     rounds = Rounds(common.sampler.alone(members), options, budget, common.rng)
     assert common.pool is not None
-    rounds.pool = common.pool.of_families(members)
-    rounds.learn(integral.draws.of_families(members))
-    common.sampler.meter.spend(_WORK_TO_START_ALONE)
+    rounds.learn(joined((common.pool.of_families(members), integral.draws.of_families(members))))
+    common.sampler.meter.spend(WORK_TO_START_ALONE)
     return _converged(rounds)

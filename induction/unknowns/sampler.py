@@ -73,6 +73,8 @@ class Sampler:
         self._blocks = [self._blocks_of(int(effect), row) for effect, row in zip(*space.families, strict=True)]
         self.apart: Flags = np.array([not self.layout.shared_columns(row) for row in space.families.relations])
         """[family]: whether it takes no shared unknown, and so integrates on its own."""
+        self.dropped_links = np.zeros((len(space.nodes), len(space.nodes), 3))
+        """[cause, effect, relation]: roughly what the families that were left out would have added."""
 
     @property
     def dimensions(self) -> int:
@@ -86,7 +88,7 @@ class Sampler:
                 self._explorers[key] = self._explorer.background(names, effect)
             given = layout.shared_columns(relations)
             blocks.append(
-                _Block(Proposal(self._explorers[key], len(given), 3 * len(names)), slice(len(names)), given)
+                _Block(Proposal(self._explorers[key], len(given), 3 * len(names) - 1), slice(len(names)), given)
             )
         for parent, cause in enumerate(np.flatnonzero(relations).tolist() if layout.width else ()):
             if names := layout.of[Relation(relations[cause])]:
@@ -97,8 +99,10 @@ class Sampler:
                 blocks.append(_Block(proposal, slice(start, start + len(names)), []))
         return blocks
 
-    def keep(self, chosen: Ints) -> None:
+    def keep(self, kept: Flags, chances: Floats) -> None:
         """Go on with these families alone."""
+        chosen, scored = np.flatnonzero(kept), self.space.scored
+        self.dropped_links[:, scored] += self.space.links((chances * ~kept)[np.newaxis])[0][:, scored]
         self.space, self.apart = self.space.restricted(chosen), self.apart[chosen]
         self._blocks = [self._blocks[family] for family in chosen]
 
@@ -107,7 +111,9 @@ class Sampler:
         other = copy.copy(self)
         other.space, other.apart = self.space.alone(members), self.apart[members]
         other.shared = None if other.apart.all() else copy.copy(self.shared)
-        other._blocks = [[each._replace(proposal=copy.copy(each.proposal)) for each in self._blocks[f]] for f in members]
+        other._blocks = [
+            [each._replace(proposal=copy.copy(each.proposal)) for each in self._blocks[f]] for f in members
+        ]
         return other
 
     def draw(self, uniforms: Floats) -> Draws:

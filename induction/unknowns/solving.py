@@ -8,6 +8,7 @@ import numpy as np
 
 from induction.answer import Belief, Caveat, Posterior
 from induction.arrays import Floats
+from induction.errors import Refusal
 from induction.likelihood import Families, Likelihood, Values
 from induction.precision import judge
 from induction.question import Question
@@ -17,6 +18,7 @@ from induction.unexplained import unexplained
 from induction.unknowns.integral import ROUGH, Integral, integral_of
 from induction.unknowns.layout import unknown_names
 from induction.unknowns.priors import as_values, realise
+from induction.unknowns.rounds import TooCostly
 from induction.unknowns.sampler import Sampler
 from induction.work import Meter
 
@@ -30,7 +32,7 @@ def integrate(question: Question, space: Space, scheme: Likelihood, meter: Meter
 
     options = question.options
     budget = meter.remaining * (0.3 if options.at else 0.7 if options.attribution else 0.9)
-    integral = integral_of(Sampler(question, space, scorer, meter), options, budget, rng)
+    integral = _within(budget, question, Sampler(question, space, scorer, meter), rng)
     if integral.mixture.log_evidence == -math.inf:
         medians = as_values(question.model, realise(question.model, lambda _: np.zeros((1, 1))), 1)
         raise unexplained(question, space, scheme, medians, integral.draws.table.max(axis=0) > -math.inf)
@@ -52,22 +54,36 @@ def beliefs(
             trajectory.append(Belief(time, final.links, final.entropy_bits))
             continue
         sampler = Sampler(question, space, partial(scorer, time), meter)
-        integral = integral_of(sampler, options, 0.9 * meter.remaining / (len(options.at) - done), rng)
+        integral = _within(
+            0.9 * meter.remaining / (len(options.at) - done), replace(question, options=options), sampler, rng
+        )
         if integral.mixture.log_evidence == -math.inf:
             raise nothing_yet(time)
         worst = max(worst, integral.evidence_error())
-        caveats = judge(worst, options.tolerance, f"List fewer times in `options.at`. {advice(question)}")
-        trajectory.append(Belief(time, integral.mixture.links(), integral.mixture.entropy_bits(1, rng)))
+        caveats = judge(worst, options.tolerance, advice(question))
+        trajectory.append(Belief(time, integral.links(), integral.mixture.entropy_bits(1, rng)))
     return tuple(trajectory), caveats if worst else ()
 
 
+def _within(work: float, question: Question, sampler: Sampler, rng: np.random.Generator) -> Integral:
+    try:
+        return integral_of(sampler, question.options, work, rng)
+    except TooCostly:
+        detail = (
+            "Integrating over the unknown parameters would take too long with this much data and so many hypotheses."
+        )
+        raise Refusal(("model",), f"{detail} {advice(question)}") from None
+
+
 def advice(question: Question) -> str:
-    ways = [f"give numbers or narrower priors for some of {', '.join(unknown_names(question))}", "set `max_parents`"]
+    ways = [f"Give numbers or narrower priors for some of {', '.join(unknown_names(question))}", "set `max_parents`"]
     if question.model.sharing == "per_link":
         ways.append('use "sharing": "shared"')
     if question.scheme == "event":
         ways.append('use "scheme": "rate"')
-    return f"Raise `options.tolerance`; or {'; or '.join(ways)}."
+    if question.options.at:
+        ways.append("list fewer times in `options.at`")
+    return f"{'; or '.join(ways)}."
 
 
 def rough(answer: Posterior) -> tuple[Caveat, ...]:

@@ -59,7 +59,7 @@ def unevenness(log_weights: Floats) -> Floats:
 
 
 def refit(
-    sampler: Sampler, pool: Draws, mixture: Mixture, targets: Targets, need: Floats, exploring: float,
+    sampler: Sampler, pool: Draws, mixture: Mixture, targets: Targets, need: Floats, settled: bool, exploring: float,
     rng: np.random.Generator,
 ) -> None:  # fmt: skip
     """Aim every proposal afresh. `need` says how far each target is from being well covered."""
@@ -73,7 +73,7 @@ def refit(
         by_family = normalised(np.log(mixture.rows.chances.T) + mixture.joint, elite)
     shares = np.zeros(len(need))
     for group, total in ((targets.notable, 1.0), (~targets.notable, _LIGHT_SHARE**2)):
-        shares[group] = total * need[group] / need[group].sum()
+        shares[group] = total * np.sqrt(need[group]) / np.sqrt(need[group]).sum()
     family_shares = np.where(mixture.chances > NOTABLE, 1.0, 0.2) * _LIGHT_SHARE**2 / len(own)
     overall = normalised(mixture.joint[np.newaxis], elite)[0]
     # The summed variance of several estimates is least under the root of their summed squared posteriors.
@@ -86,7 +86,10 @@ def refit(
     for families, share, row in zip(targets.members, shares, by_structure, strict=True):
         flows[families] += share * row
     flows /= np.maximum(flows.sum(axis=1, keepdims=True), 1e-300)
-    # A family's own weights are free of the other effects' noise, but favour the shared values that suit it alone.
-    alone = normalised(own + (pool.log_weights - sampler.shared.log_ratio(nothing, pool.shared)), elite)
-    local = np.where(sampler.apart[:, np.newaxis], normalised(own, elite), flows + 0.5 * by_family + 0.75 * alone)
-    sampler.refit_local(pool, local, exploring / 1.5, rng)
+    flows += 0.5 * by_family
+    if not settled:
+        # A family's own weights are free of the other effects' noise, though they favour shared values that suit it.
+        now = sampler.shared.log_ratio(nothing, pool.shared)
+        flows += normalised(own + (pool.log_weights - np.where(now > -math.inf, now, math.inf)), elite)
+    flows[sampler.apart] = normalised(own[sampler.apart], elite)
+    sampler.refit_local(pool, flows, exploring / 1.5, rng)
