@@ -3,9 +3,8 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from induction.arrays import Floats, Ints
+from induction.constants import NO, ZERO
 from induction.evidence import Evidence
 from induction.jit import kernel, loop
 from induction.likelihood import (
@@ -142,8 +141,8 @@ def _prepare(parents: Parents, links: Floats, rules: Rules) -> None:
         link, responses = links[min(cause, len(links) - 1)], parents.responses[min(cause, len(links) - 1)]
         if parents.used[cause, GENERATES]:
             delay = link[DELAY_MEAN], link[DELAY_SHAPE], link[STRENGTH]
-            prepare(responses[GENERATES], np.int64(DENSITY), *delay, rules.by_peak, 0.0)
-            prepare(responses[SPANS], np.int64(MASS), *delay, rules.by_peak, rules.bin_width)
+            prepare(responses[GENERATES], ZERO + DENSITY, *delay, rules.by_peak, 0.0)
+            prepare(responses[SPANS], ZERO + MASS, *delay, rules.by_peak, rules.bin_width)
         if parents.used[cause, PREVENTS]:
             window = link[WINDOW_MEAN], link[WINDOW_SHAPE], link[WINDOW_STRENGTH]
-            prepare(responses[PREVENTS], rules.profile, *window, np.bool_(False), 0.0)
+            prepare(responses[PREVENTS], rules.profile, *window, NO, 0.0)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from induction.arrays import Floats, Ints
+from induction.constants import ZERO
 from induction.evidence import Evidence
 from induction.jit import kernel, loop
 from induction.question import Question
@@ -94,7 +95,7 @@ def _lay_out(
     records: Records,
     starts: Ints,
 ) -> None:
-    used = np.int64(0)
+    used = ZERO
     for node in range(len(scored)):
         for timeline in range(len(clocks) if scored[node] else 0):
             row, first = node * len(clocks) + timeline, used
@@ -182,7 +183,7 @@ def _counted(
 ) -> int:
     """A bin is seen when it closes, and extrapolated ones with the last."""
     start, end, width, slack, phase = grid
-    slot = np.int64(0)
+    slot = ZERO
     for index in range(len(counts)):
         low, high = index * width, min((index + 1) * width, watched)
         while slot < len(times) and times[slot] - start < min(high, end - start) - slack:

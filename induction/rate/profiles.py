@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from induction.arrays import Floats
+from induction.constants import NO, ZERO
 from induction.evidence import Evidence
 from induction.jit import loop
 from induction.rate.observations import Records
@@ -19,7 +20,7 @@ from induction.seek import seek
 _FAINTEST, _LOG_FAINTEST = 1e-300, math.log(1e-300)
 _AMPLE = 1e-3
 """A rate this near the response's top is not changed by activations beyond the usual reach."""
-_WORK_PER_SAMPLE, _WORK_PER_TERM = 0.02, 0.002
+_WORK_PER_SAMPLE, _WORK_PER_TERM = 0.03, 0.003
 
 
 @loop
@@ -47,7 +48,7 @@ def added_rate(
     if mass["width"]:
         _consider_table(mass, parents.tables[law, SPANS])
     point_gain = math.exp(density["log_gain"] + density["top"])
-    oldest = newest = terms = np.int64(0)
+    oldest = newest = terms = ZERO
     for index in range(len(samples)):
         sample, row = samples[index], cause * len(evidence.lengths) + samples[index]["timeline"]
         first, last = evidence.activation_starts[row], evidence.activation_starts[row + 1]
@@ -107,7 +108,7 @@ def _far_tail(
     total = 1.0
     if last - first > 1:
         grain = min(response["grain"], 4.0 / abs((response["shape"] - 1.0) / best_lag - response["rate"]))
-        total, _ = add_up(response, table, np.bool_(False), times, crowds, first, last, time, width, best, grain)
+        total, _ = add_up(response, table, NO, times, crowds, first, last, time, width, best, grain)
     return response["log_gain"] + best + math.log(max(total, 1.0) / (width or 1.0))
 
 
@@ -121,7 +122,7 @@ def spared_share(
     work = -response["spent"]
     _consider_table(response, table)
     tabulated, grain = response["tabulated"] != 0, response["grain"]
-    oldest = newest = terms = np.int64(0)
+    oldest = newest = terms = ZERO
     for index in range(len(samples)):
         sample, row = samples[index], cause * len(evidence.lengths) + samples[index]["timeline"]
         first, last = evidence.activation_starts[row], evidence.activation_starts[row + 1]

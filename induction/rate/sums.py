@@ -36,8 +36,11 @@ def _look_up(table: Floats, position: float) -> float:
 
 @loop
 def _is_smooth(response: np.void, near: float, far: float, width: float, grain: float) -> bool:
-    """Whether a polynomial fits between these lags: they must be closer to each other than to any singularity."""
-    room = min(near, max(grain, response["low"] - far) if response["kind"] == WINDOW else grain)
+    """Whether a polynomial fits between these lags: they must be about as close to each other as to any singularity."""
+    if grain == response["grain"]:
+        # Out in a tail the terms are small, and so is a looser fit's error.
+        grain = max(grain, 0.7 * (near - width - response["mode"]))
+    room = min(1.5 * near, max(grain, response["low"] - far) if response["kind"] == WINDOW else grain)
     if response["kind"] in (MASS, PULSE):
         kink = width if response["kind"] == MASS else response["mode"]
         room = min(room, max(near - kink, kink - far))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from induction.arrays import Flags, Floats, Ints, Relations
+from induction.constants import ZERO
 from induction.jit import loop
 from induction.likelihood import (
     BACKGROUND_RATE,
@@ -108,7 +109,7 @@ def play(
     for node in range(len(spent)):
         shut[node, 0], shut[node, 1], spent[node] = -math.inf, -math.inf, False
     horizon = math.inf if run_on else end
-    count = waiting = given = np.int64(0)
+    count = waiting = given = ZERO
     time = -math.inf
     for _ in range(_STEPS_PER_ACTIVATION * len(times) + len(agenda)):
         if given < len(agenda) and (waiting == 0 or agenda[given]["time"] <= heap[0]["time"]):

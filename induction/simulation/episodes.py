@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from induction.arrays import Flags, Floats, Ints, Relations
+from induction.constants import NO, ZERO
 from induction.jit import kernel
 from induction.likelihood import Values
 from induction.simulation.agenda import Agenda
@@ -35,13 +36,15 @@ def simulate(
     agenda starts it.
     """
     agenda = np.take_along_axis(agenda, agenda["time"].argsort(axis=1, kind="stable"), axis=1)
-    world = tuple(map(np.ascontiguousarray, (relations.astype(np.int8, copy=False), *values, agenda)))
+    links, background = map(np.ascontiguousarray, values)
+    world = np.ascontiguousarray(relations, np.int8), links, background, np.ascontiguousarray(agenda)
     seeds, stage = np.ascontiguousarray(seeds, np.int64), stage_for(relations.shape[1], cap)
     counts, stopped = np.zeros(len(seeds) + 1, np.int64), np.empty(len(seeds))
     parts: list[tuple[NDArray, ...]] = []
     done = 0
     while done < len(seeds) or not parts:
-        room = tuple(np.empty(cap + max(cap, 1 << 16), part.dtype) for part in stage[:3])
+        size = cap + max(cap, 1 << 16)
+        room = np.empty(size), np.empty(size, np.int64), np.empty(size, np.bool_)
         done, used = _fill(*world, float(end), seeds, once, stage, done, counts[1:], stopped, *room)
         parts.append(tuple(part[:used] for part in room))
     times, nodes, intervened = map(np.concatenate, zip(*parts, strict=True))
@@ -75,8 +78,8 @@ def _fill(
             once,
             agenda[min(episode, len(agenda) - 1)],
             end,
-            np.bool_(False),
-            branch(np.uint64(seeds[episode]), np.int64(0)),
+            NO,
+            branch(np.uint64(seeds[episode]), ZERO),
             stage,
         )
         for index in range(counts[episode]):

@@ -2,9 +2,8 @@
 
 import math
 
-import numpy as np
-
 from induction.arrays import Flags, Floats, Ints
+from induction.constants import ZERO
 from induction.evidence import Evidence
 from induction.jit import kernel, loop
 from induction.seek import seek
@@ -32,7 +31,7 @@ def read_cues(
     `factors` is [2, time, effect, cause, cue, type]: first windows that closed by that time and not before, and then
     windows still open at it.
     """
-    windows, nowhere = 0, np.int64(-1)
+    windows = 0
     for place in range(len(places)):
         effect, timeline = places[place, 0], places[place, 1]
         row, end = effect * len(origins) + timeline, evidence.lengths[timeline]
@@ -46,7 +45,7 @@ def read_cues(
                 if time > end:
                     break
                 close = time + window if window else _next_intervention(evidence, causes, timeline, time + tie)
-                slot = seek(times, np.int64(0), len(times), nowhere, origins[timeline] + time - tie)
+                slot = seek(times, ZERO, len(times), ZERO, origins[timeline] + time - tie)
                 for slot in range(slot, len(times)):  # noqa: B020
                     now = min(times[slot] - origins[timeline], end)
                     cut_short = close > now + tie
@@ -75,7 +74,7 @@ def _next_intervention(evidence: Evidence, causes: Flags, timeline: int, time: f
 def _read_window(
     table: Table, events: Floats, time: float, close: float, cut_short: bool, tie: float, factors: Floats
 ) -> None:
-    first = seek(events, np.int64(0), len(events), np.int64(0), time + tie)
+    first = seek(events, ZERO, len(events), ZERO, time + tie)
     count = seek(events, first, len(events), first, close - tie) - first
     for kind in range(3):
         factors[_COUNT, kind] += table.counts[kind, int(cut_short), min(count, table.counts.shape[2] - 1)]

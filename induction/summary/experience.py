@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from induction.arrays import Floats, Ints, Relations
+from induction.constants import YES
 from induction.errors import Refusal
 from induction.jit import kernel, loop
 from induction.likelihood import Values
@@ -104,7 +105,7 @@ def _live_through(
         _place(interventions, length, branch(key, -2 - effect))
         draw = min(episode, len(values.links) - 1)
         links, background = values.links[draw], values.background[draw]
-        count, stopped = play(room.relations, links, background, once, room.agenda, length, np.bool_(True), key, stage)
+        count, stopped = play(room.relations, links, background, once, room.agenda, length, YES, key, stage)
         _pool(interventions, count, stopped, length, window, stage, room)
         played, longest, cut = played + count, max(longest, count), cut + (stopped < math.inf)
         if played > allowed:

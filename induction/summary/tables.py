@@ -62,7 +62,8 @@ def build_table(design: Design, meter: Meter) -> Table:
     beyond = [part[::-1].cumsum()[::-1] for part in sizes]
     starts = np.cumsum([0, *map(len, sizes)])
     used = sorted({kind for types, _ in design.causes for kind in types})
-    return Table(*map(np.concatenate, (centres, sizes, beyond)), starts, bandwidths, _log_chances(counts, used))
+    clusters = np.concatenate(centres), np.concatenate(sizes), np.concatenate(beyond)
+    return Table(*clusters, starts, bandwidths, _log_chances(counts, used))
 
 
 def _bandwidth(spread: float, size: float) -> float:

@@ -79,7 +79,7 @@ def test_effects_say_who_has_the_background():
 
 def test_too_many_runaways_are_refused(monkeypatch):
     monkeypatch.setattr(engine, "MOST_ACTIVATIONS", 20_000)
-    with pytest.raises(Refusal, match="options.cap"):
+    with pytest.raises(Refusal, match="cycles run away"):
         made(structure=CLIQUE, timeline={"end": 99})
 
 
