@@ -98,7 +98,7 @@ def score_episode(
             else:
                 fineness = min(effort.fineness, 1.5) if shadow.drawn else effort.fineness
                 table, table_work = tick_table(background, episode, shadow.hidden, reach, fineness, most_work - work)
-            hops, work = mean_over_lanes(table), work + table_work + 0.01 * table.size
+            hops, work = mean_over_lanes(table, shadow.hidden.log_weight), work + table_work + 0.01 * table.size
         if work > most_work:
             return _plainly(math.nan, 0.0, work)
         future, log_edge = follow_ticks(hops, pairs.log_caused, log_background)

@@ -30,7 +30,7 @@ class Hidden(NamedTuple):
     end: Floats
     """[piece, lane]"""
     log_weight: Floats
-    """[piece, lane]: the lane's importance weight."""
+    """[gap, lane]: the importance weight of the lane's windows in that gap."""
     shut_until: Floats
     """[lane]: when the last window closes, even if that is after the watch."""
     log_closed: float
@@ -100,7 +100,7 @@ def hide(preventers: Records, episode: Episode, memory: float, lanes: int, repli
     events, blocks = episode.events, episode.blocks
     pieces, width = len(preventers) + len(blocks), lanes * replicates
     start, gap = np.empty(pieces), np.empty(pieces, np.int64)
-    end, log_weight = np.empty((pieces, width)), np.zeros((pieces, width))
+    end, log_weight = np.empty((pieces, width)), np.zeros((len(events) + 1, width))
     log_closed, opened, blocked, passed, multiplier = 0.0, 0, 0, 0, 1
     for piece in range(pieces):
         is_block = opened == len(preventers) or (blocked < len(blocks) and blocks[blocked, 0] < preventers[opened].time)
@@ -126,7 +126,8 @@ def hide(preventers: Records, episode: Episode, memory: float, lanes: int, repli
             shift = np.random.random()
             for lane in range(replicate * lanes, (replicate + 1) * lanes):
                 point = (lane * multiplier / lanes + shift) % 1.0
-                log_longer, log_weight[piece, lane] = _tail_chance(point, near_tails, far_tails)
+                log_longer, weight = _tail_chance(point, near_tails, far_tails)
+                log_weight[passed, lane] += weight
                 end[piece, lane] = law.time
                 if log_longer < log_opens:
                     end[piece, lane] += min(room, _window_length(law, log_longer - log_opens, log_fits, log_overruns))
@@ -151,13 +152,20 @@ def log_mean_of(logs: Floats) -> float:
 
 
 @subroutine
+def log_lane_mean(logs: Floats, log_weights: Floats, scratch: Floats) -> float:
+    for lane in range(len(logs)):
+        scratch[lane] = logs[lane] + log_weights[lane]
+    return log_mean_of(scratch) - log_mean_of(log_weights)
+
+
+@subroutine
 def find_losses(causes: Records, hidden: Hidden, capacity: int) -> tuple[Losses, int]:
     """The losses, and how many there are; that exceeds `capacity` if they do not fit."""
     pieces, width = hidden.end.shape
     losses = Losses(
         np.empty(capacity, np.int64), np.empty(capacity, np.int64), np.empty((capacity, width)), np.empty(capacity)
     )
-    count, first = 0, 0
+    count, first, scratch = 0, 0, np.empty(width)
     for index in range(len(causes)):
         cause = causes[index]
         while first + 1 < pieces and hidden.start[first + 1] <= cause.time:
@@ -180,7 +188,8 @@ def find_losses(causes: Records, hidden: Hidden, capacity: int) -> tuple[Losses,
                         known_high, mass = high, log_mass(low, high, cause.shape, cause.rate, cause.scale)
                     chance[lane] = log_add(chance[lane], cause.log_strength + mass)
                 piece += 1
-            losses.cause[count], losses.gap[count], losses.log_mean[count] = index, gap, log_mean_of(chance)
+            losses.cause[count], losses.gap[count] = index, gap
+            losses.log_mean[count] = log_lane_mean(chance, hidden.log_weight[gap], scratch)
             if losses.log_mean[count] > log_idle + _LOG_NEGLIGIBLE:
                 log_idle = log_add(log_idle, losses.log_mean[count])
                 count += 1

@@ -82,10 +82,11 @@ def make_plan(
         if piece < pieces and hidden.gap[piece] == target:
             step, count = steps[count], count + 1
             step.kind, step.target, step.first, step.last, step.row = BRANCH, target, offered, offered, piece
+            for lane in range(lanes):
+                branch_weights[piece, lane] = hidden.log_weight[target, lane]
             while piece < pieces and hidden.gap[piece] == target:
                 for lane in range(lanes):
-                    unwatched = poisson_rate * (hidden.end[piece, lane] - hidden.start[piece])
-                    branch_weights[step.row, lane] += hidden.log_weight[piece, lane] + unwatched
+                    branch_weights[step.row, lane] += poisson_rate * (hidden.end[piece, lane] - hidden.start[piece])
                 piece += 1
         loss = first_loss[target]
         while loss >= 0:

@@ -47,7 +47,8 @@ def cast_shadow(
     drawn = len(preventers) > 0 and not factorised and (rate > 0.0 or len(causes) > 0)
     lanes, replicates = (min(effort.lanes, MOST_LANES), effort.replicates) if drawn else (1, 1)
     while (
-        lanes > 1 and lanes * replicates * (4 * len(causes) + len(preventers) + 8 * regular * len(events)) > MOST_CELLS
+        lanes > 1
+        and lanes * replicates * (4 * len(causes) + len(preventers) + (1 + 8 * regular) * len(events)) > MOST_CELLS
     ):
         lanes //= 2
     memory = 0.5 / rate if regular else 0.0

@@ -66,7 +66,7 @@ def scale_shares(pairs: Pairs, best: Assignment, log_background: Floats, most_ro
     """Scale the shares until each event's and each cause's sum to about one; return the rounds taken."""
     events, causes = len(best.profit), len(best.price)
     background, event_scale = np.empty(events), np.empty(events)
-    idle, cause_scale, demand = np.empty(causes), np.ones(causes), np.empty(causes)
+    idle, cause_scale, demand = np.empty(causes), np.full(causes, 1.0), np.empty(causes)
     for event in range(events):
         background[event] = math.exp(log_background[event] - best.profit[event])
     for cause in range(causes):

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from induction.arrays import Floats
-from induction.event.hidden import log_mean_of
+from induction.event.hidden import log_lane_mean
 from induction.gamma import log_add
 from induction.jit import subroutine
 
@@ -16,14 +16,16 @@ _MOST_LOG_ODDS = 1e5
 
 
 @subroutine
-def mean_over_lanes(table: Floats) -> Floats:
+def mean_over_lanes(table: Floats, log_weight: Floats) -> Floats:
     lanes, targets, reach = table.shape
-    hops, by_lane = np.empty((targets, reach)), np.empty(lanes)
+    hops, by_lane, scratch = np.full((targets, reach), -math.inf), np.empty(lanes), np.empty(lanes)
     for target in range(targets):
-        for skipped in range(reach):
+        weights = np.zeros(lanes)
+        for skipped in range(min(reach, target + 1)):
             for lane in range(lanes):
                 by_lane[lane] = table[lane, target, skipped]
-            hops[target, skipped] = log_mean_of(by_lane)
+                weights[lane] += log_weight[target - skipped, lane]
+            hops[target, skipped] = log_lane_mean(by_lane, weights, scratch)
     return hops
 
 
