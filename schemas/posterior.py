@@ -16,6 +16,7 @@ from schemas.model import ModelSchema, build_model, model_json
 from schemas.options import OptionsSchema, build_options, options_json
 from schemas.problems import invalid, shown
 from schemas.results import flag, number, records
+from schemas.sizes import WORK_PER_BYTE, check_result, result_bytes
 from schemas.timelines import Rules, TimelineSchema, build_timelines, timeline_json
 
 
@@ -89,9 +90,15 @@ def build_question(given: dict[str, Any], trial_end: float | None = None) -> Que
     )
     try:
         demands.check(question)
+        check_result(question)
     except Refusal as refusal:
         raise invalid(refusal.where, refusal.detail) from None
     return question
+
+
+def cost(question: Question) -> float:
+    """The work of finding the answer, and of writing it out."""
+    return demands.cost(question) + WORK_PER_BYTE * sum(result_bytes(question).values())
 
 
 def settings(question: Question) -> dict[str, Any]:
@@ -109,4 +116,6 @@ def resolved(question: Question) -> dict[str, Any]:
 
 
 def result(question: Question, answer: Posterior) -> dict[str, Any]:
+    if answer.attributions:
+        check_result(question, len(answer.attributions))
     return {**answer_json(question, answer), "settings": settings(question)}

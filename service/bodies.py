@@ -1,12 +1,17 @@
 """Reading request bodies, and writing JSON."""
 
 import codecs
+import gc
 import threading
-from contextlib import AbstractContextManager, nullcontext
+import traceback
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
+import numpy as np
 import orjson
 from flask import Response, request
+from marshmallow import ValidationError
 from werkzeug.exceptions import BadRequest, RequestEntityTooLarge, UnsupportedMediaType
 
 from workers.operations import dumps
@@ -15,6 +20,8 @@ from workers.settings import MEGABYTE
 REQUEST_BYTES = 32 * MEGABYTE
 BATCH_BYTES = 128 * MEGABYTE
 PUBLIC_BYTES = 256 * 1024
+CONTAINERS, BYTES_PER_CONTAINER = 3_000_000, 10
+"""Objects and lists in a body; or one for each so many bytes, if that is more. Each `{},` takes 72 bytes once read."""
 
 _large_body = threading.Lock()
 
@@ -45,14 +52,40 @@ def json_bytes(limit: int) -> bytes:
 
 def parsing(size: int) -> AbstractContextManager[Any]:
     """Large bodies are parsed one at a time: each takes many times its size, and threads would gain nothing."""
-    return _large_body if size > MEGABYTE else nullcontext()
+    return _parsing_alone() if size > MEGABYTE else nullcontext()
+
+
+@contextmanager
+def _parsing_alone() -> Iterator[None]:
+    with _large_body:
+        gc.disable()  # It would walk the millions of new lists again and again, and find no cycle.
+        try:
+            yield
+        except ValidationError as error:
+            traceback.clear_frames(error.__traceback__)  # They hold the error that holds them, and the whole body.
+            raise
+        finally:
+            gc.enable()
 
 
 def parse_json(text: bytes, what: str = "The body") -> Any:
+    most = max(CONTAINERS, len(text) // BYTES_PER_CONTAINER)
+    if len(text) > most and (containers := _containers(text)) > most:
+        raise RequestEntityTooLarge(
+            f"{what} has {containers:,} objects and lists, and at its size the limit is {most:,}. Send it in parts."
+        )
     try:
         return orjson.loads(text.removeprefix(codecs.BOM_UTF8))
     except orjson.JSONDecodeError as error:
+        if "memory" in error.msg:
+            raise MemoryError from None
         raise BadRequest(f"{what} is not JSON: {error}.") from None
+
+
+def _containers(text: bytes) -> int:
+    codes = np.frombuffer(text, np.uint8)
+    pieces = np.array_split(codes, 1 + len(codes) // MEGABYTE)
+    return sum(int(np.count_nonzero(piece == bracket)) for piece in pieces for bracket in b"[{")
 
 
 def json_response(document: Any, status: int = 200, headers: Any = None) -> Response:

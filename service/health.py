@@ -48,6 +48,7 @@ def health_routes(desk: Desk) -> Blueprint:
     def info() -> Response:
         own_limits = {
             "request_bytes": bodies.REQUEST_BYTES,
+            "json_containers": bodies.CONTAINERS,
             "public_request_bytes": bodies.PUBLIC_BYTES,
             "public_calls_per_minute": settings.public_calls_per_minute,
             "batch_bytes": bodies.BATCH_BYTES,

@@ -12,6 +12,7 @@ import orjson
 from service.access.policy import Policy
 from service.app import create_app
 from service.logs import GUNICORN_LOGS, configure_logging
+from service.server_tuning import make_threads_light, read_refused_body
 from workers.records import Lane
 from workers.settings import BadSetting, Settings
 
@@ -24,6 +25,7 @@ EXAMPLE = {
 
 def serve(settings: Settings, version: str, host: str, port: int) -> None:
     Policy.of(settings).check_listening(host)
+    make_threads_light()
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -69,9 +71,9 @@ def _serve_embedded(settings: Settings, version: str, listener: socket.socket, u
                 threads=settings.web_threads,
                 connection_limit=500,
                 asyncore_use_poll=True,
-                max_request_body_size=MOST_BUFFERED,
                 outbuf_high_watermark=2**20,
                 clear_untrusted_proxy_headers=False,
+                max_request_body_size=MOST_BUFFERED,
                 ident="causaltime",
             )
             server.channel_class = ProblemChannel
@@ -97,6 +99,7 @@ def _serve_deployed(settings: Settings, version: str, listener: socket.socket, u
         "timeout": 120,
         "control_socket_disable": True,
         "loglevel": "warning",
+        "post_request": read_refused_body,
         "when_ready": lambda _: _greet(url, settings),
     }
 

@@ -24,6 +24,9 @@ from workers.stores.interface import Store, Unavailable
 LIVE_ALLOWANCE = 500_000
 """A live job that needs more work than this starts again in the bulk lane."""
 
+PUBLIC_RESULT_BYTES = 512 * 1024
+"""So that strangers cannot fill the cache with a few calls."""
+
 MOST_ATTEMPTS = 3
 
 log = logging.getLogger(__name__)
@@ -100,6 +103,8 @@ class Worker:
                 waiting = self._write(lease, lambda: self._store.move(job, Queue(job.queue.version, "bulk")))
                 self._call("bulk", calls_for(1, waiting))
                 return
+            outcome = problems.NOT_LIVE
+        if job.caller.live_only and len(outcome.body) > PUBLIC_RESULT_BYTES:
             outcome = problems.NOT_LIVE
         self._write(lease, lambda: self._store.finish(job, outcome))
         count_answers(job, [outcome.status])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from marshmallow import Schema, post_load
+from marshmallow import Schema, fields, post_load
 
 from induction.fits.study import Fit, Fits, cost
 from induction.work import MOST_WORK
@@ -64,7 +64,9 @@ class FitSchema(Schema):
 
 
 class ParticipantFitSchema(FitSchema):
-    participant = text("Whose judgments these are; a number if it was given as one.")
+    participant = fields.Raw(
+        required=True, metadata={"type": ["string", "integer"], "description": "Whose judgments these are, as given."}
+    )
     best_by_bic = flag("Whether this model has the participant's lowest BIC.")
     best_by_cv = flag("Whether this model has the participant's highest held-out log-likelihood.")
 

@@ -15,7 +15,7 @@ from service.caller import KEY
 from workers.settings import Settings
 
 _PROBES = frozenset({"service.healthz", "service.readyz"})
-_PAGES = frozenset({"page", "docs", "api-docs"})
+_PAGES = frozenset({"workbench", "docs", "api-docs"})
 """Blueprints that hold nobody's data. They load without a key, so that one can be typed in."""
 
 _FORWARDING = frozenset(
