@@ -1,9 +1,16 @@
-# CAUSALTIME_API_KEYS=lab:$(openssl rand -hex 24) docker compose up --build
+# Put CAUSALTIME_API_KEYS=name:secret and REDIS_PASSWORD in .env, with any other setting. See docs/deployment.md.
 name: causaltime
+
+x-settings: &settings
+  CAUSALTIME_REDIS_URL: redis://:${REDIS_PASSWORD:?Give Redis a password of letters and digits}@redis:6379/0
 
 x-causaltime: &causaltime
   build: .
   restart: unless-stopped
+  env_file:
+    - path: .env
+      required: false
+  cap_drop: [ALL]
   depends_on:
     redis:
       condition: service_healthy
@@ -11,7 +18,9 @@ x-causaltime: &causaltime
 x-worker: &worker
   <<: *causaltime
   environment:
-    CAUSALTIME_REDIS_URL: redis://redis:6379/0
+    <<: *settings
+    CAUSALTIME_API_KEYS: ""
+  networks: [store]
   # Workers serve no HTTP. The web service's /readyz reports on them.
   healthcheck:
     disable: true
@@ -21,8 +30,9 @@ services:
   web:
     <<: *causaltime
     environment:
-      CAUSALTIME_REDIS_URL: redis://redis:6379/0
+      <<: *settings
       CAUSALTIME_API_KEYS: ${CAUSALTIME_API_KEYS:?Give at least one key, as name:secret}
+    networks: [default, store]
     ports:
       - 127.0.0.1:8000:8000
 
@@ -36,14 +46,22 @@ services:
 
   redis:
     image: redis:7
-    command: redis-server --appendonly yes --maxmemory 4gb --maxmemory-policy noeviction
+    command: >-
+      redis-server --appendonly yes --maxmemory 4gb --maxmemory-policy noeviction --requirepass "${REDIS_PASSWORD}"
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD}
     restart: unless-stopped
+    networks: [store]
     volumes:
       - redis:/data
     healthcheck:
       test: redis-cli ping | grep -q PONG
       interval: 2s
       retries: 60
+
+networks:
+  store:
+    internal: true
 
 volumes:
   redis:

@@ -1,0 +1,66 @@
+"""Each limit, from both sides. `python -m benchmarks refusals` times the refusals."""
+
+from contextlib import closing
+from http.client import HTTPConnection
+
+import pytest
+from marshmallow import ValidationError
+from werkzeug.exceptions import RequestEntityTooLarge
+
+from schemas import limits
+from schemas.problems import field_errors
+from service.bodies import BATCH_BYTES, CONTAINERS, parse_json
+from tests.bad_input.boundaries import BOUNDARIES, judgments
+from tests.service.questions import question
+from workers.desk import lane_for
+from workers.operations import OPERATIONS
+
+SLOW_TO_TAKE = {"structures", "batch_items", "judgments"}
+"""These take seconds to read in full, so it is the benchmark that tries them from within."""
+
+
+@pytest.mark.parametrize("name", BOUNDARIES)
+def test_a_request_is_taken_up_to_the_limit_and_refused_beyond_it(name):
+    boundary = BOUNDARIES[name]
+    if name not in SLOW_TO_TAKE:
+        boundary.load(boundary.within)
+    with pytest.raises(ValidationError) as refusal:
+        boundary.load(boundary.beyond)
+    assert field_errors(refusal.value)[0]["pointer"] == boundary.pointer
+
+
+def test_every_stated_limit_has_a_boundary():
+    assert limits.stated().keys() - BOUNDARIES.keys() == {"errors", "predictions"}
+
+
+def test_only_so_many_faults_are_listed():
+    for count in (limits.ERRORS, limits.ERRORS + 1):
+        with pytest.raises(ValidationError) as refusal:
+            OPERATIONS["posterior"].load(question(timelines=[{"end": "soon"}] * count))
+        assert len(field_errors(refusal.value)) == limits.ERRORS
+
+
+def test_predictions_are_counted_before_they_are_read():
+    for count, pointer in ((limits.PREDICTIONS, "/predictions/0"), (limits.PREDICTIONS + 1, "/predictions")):
+        with pytest.raises(ValidationError) as refusal:
+            OPERATIONS["fits"].load(judgments(1) | {"predictions": [7] * count})
+        assert field_errors(refusal.value)[0]["pointer"] == pointer
+
+
+def test_a_body_of_countless_empty_lists_is_refused_before_it_is_parsed():
+    assert len(parse_json(b"[%b[]]" % (b"{}," * (CONTAINERS - 2)))) == CONTAINERS - 1
+    with pytest.raises(RequestEntityTooLarge, match="objects and lists"):
+        parse_json(b"[%b[]]" % (b"{}," * (CONTAINERS - 1)))
+
+
+@pytest.mark.parametrize(("size", "status"), [(BATCH_BYTES, 400), (BATCH_BYTES + 1, 413)], ids=["within", "beyond"])
+def test_a_client_that_sends_all_before_it_listens_still_hears_the_refusal(deployed, size, status):
+    with closing(HTTPConnection("127.0.0.1", deployed.port, timeout=120)) as connection:
+        connection.request("POST", "/v1/batches", b"?" * size, {"Content-Type": "application/json"})
+        assert connection.getresponse().status == status
+
+
+def test_a_request_for_a_large_result_keeps_out_of_the_live_lane():
+    operation, space = OPERATIONS["posterior"], {"nodes": list("ABCDEF")}
+    requests = [operation.load(question(hypotheses=space, options={"top": top})) for top in (64, 100_000)]
+    assert [lane_for(operation, request) for request in requests] == ["live", "bulk"]
