@@ -1,6 +1,7 @@
 """python -m reproduction STUDIES_FOLDER"""
 
 import os
+import signal
 from contextlib import closing, nullcontext
 from pathlib import Path
 
@@ -30,6 +31,7 @@ def main(studies_folder: Path, url: str | None, parts: tuple[str, ...]) -> None:
     """Print the thesis's figures beside those that the service gives, as Markdown."""
     if missing := [part for part in parts if part in STUDIES and not (studies_folder / part).is_dir()]:
         raise click.UsageError(f"{studies_folder} has no folder {', '.join(missing)}. Choose studies with --only.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the service is stopped too.
     try:
         with (
             nullcontext(url) if url else embedded_service() as address,

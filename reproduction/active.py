@@ -44,10 +44,7 @@ THESIS_CORRELATIONS = {
 def reproduce(client: Client, folder: Path) -> Iterator[Table]:
     trials = [row | {"loops": _loops(row["truth"])} for row in read_rows(folder / "timelines.csv", experiment="1")]
     batches = {
-        name: client.upload(
-            folder, {"hypotheses": {"nodes": list("ABCD")}, **request}, where={"experiment": "1"}, vary=VARY
-        )
-        for name, request in MODELS.items()
+        name: client.upload(folder, request, where={"experiment": "1"}, vary=VARY) for name, request in MODELS.items()
     }
     events = Counter(row["timeline"] for row in read_rows(folder / "events.csv") if "block" not in row["kind"])
     judgments = [

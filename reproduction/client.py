@@ -11,10 +11,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 import requests
 
 Json = dict[str, Any]
+_FOREIGN_SETTING = re.compile(r"CAUSALTIME_(?!\w+_PROCESSES$)")
 
 
 class Failure(Exception):
@@ -39,6 +41,7 @@ class Client:
     def __init__(self, url: str, key: str | None = None) -> None:
         self._url, self._http = url.rstrip("/"), requests.Session()
         self._http.headers.update({"Prefer": "wait=30"} | ({"Authorization": f"Bearer {key}"} if key else {}))
+        self._http.trust_env = urlsplit(url).hostname != "127.0.0.1"  # A proxy could not reach it.
         self._batches: list[str] = []
 
     def ask(self, operation: str, body: Json) -> Json:
@@ -82,9 +85,9 @@ class Client:
 
 @contextmanager
 def embedded_service() -> Iterator[str]:
-    """The URL of a new service on loopback, which shares no settings or data with any other."""
+    """The URL of a new service on loopback, which takes no settings from outside but its numbers of processes."""
     with tempfile.TemporaryDirectory() as data:
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("CAUSALTIME_")}
+        environment = {name: value for name, value in os.environ.items() if not _FOREIGN_SETTING.match(name)}
         environment |= {"CAUSALTIME_DATA_DIR": data, "CAUSALTIME_LOG_LEVEL": "error"}
         command = [sys.executable, "-m", "service", "serve", "--host", "127.0.0.1", "--port", "0"]
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:

@@ -23,17 +23,17 @@ class Learner(NamedTuple):
 LEARNERS = Learner("event", 5, {}), Learner("rate", 10, {"peak": uniform(1)})
 
 
-def reproduce(client: Client, count: int = STIMULI) -> Iterator[Table]:
+def reproduce(client: Client) -> Iterator[Table]:
     rows = []
     for learner in LEARNERS:
-        by_mean = [_support(client, learner, mean, 1, count) for mean in (10, 20, 30)]
-        by_spread = [_support(client, learner, 20, spread, count) for spread in (1, 5, 9)]
-        by_prior = [_preference(client, learner, expected, count) for expected in (10, 20)]
+        by_mean = [_support(client, learner, mean, 1) for mean in (10, 20, 30)]
+        by_spread = [_support(client, learner, 20, spread) for spread in (1, 5, 9)]
+        by_prior = [_preference(client, learner, expected) for expected in (10, 20)]
         name = learner.scheme.capitalize()
         rows += [
             (f"{name}; delays of 10, 20, 30 ± 1", "falls", _trend(by_mean)),
             (f"{name}; delays of 20 ± 1, 5, 9", "falls", _trend(by_spread)),
-            (f"{name}; short cause over long, expecting 10, 20", "positive, then less negative", _trend(by_prior)),
+            (f"{name}; short cause over long, expecting 10, 20", "above 0, then below by less", _trend(by_prior)),
         ]
     yield Table("Section 4.3: mean log-likelihood ratios (last less first ± its standard error)", rows)
 
@@ -44,30 +44,30 @@ def _trend(ratios: list[np.ndarray]) -> str:
     return f"{', '.join(f'{each.mean():.1f}' for each in ratios)} ({change.mean():.1f} ± {sem(change):.1f})"
 
 
-def _support(client: Client, learner: Learner, mean: float, spread: float, count: int) -> np.ndarray:
+def _support(client: Client, learner: Learner, mean: float, spread: float) -> np.ndarray:
     """For a link over none."""
-    stimuli = _simulate(client, {"C": learner.causes, "E": BASE_EVENTS}, mean, spread, count, seed=1)
+    stimuli = _simulate(client, {"C": learner.causes, "E": BASE_EVENTS}, mean, spread, seed=1)
     timelines = [_as_seen(stimulus) for stimulus in stimuli]
     return _log_ratios(client, learner, timelines, {"linked": [link("C", "E")], "unlinked": []}, uniform(END))
 
 
-def _preference(client: Client, learner: Learner, expected: float, count: int) -> np.ndarray:
+def _preference(client: Client, learner: Learner, expected: float) -> np.ndarray:
     """For the cause with the short delay over that with the long one, when both act."""
-    short = _simulate(client, {"short": learner.causes, "E": BASE_EVENTS}, 10, 1, count, seed=2)
-    long = _simulate(client, {"long": learner.causes}, 20, 1, count, seed=3)
+    short = _simulate(client, {"short": learner.causes, "E": BASE_EVENTS}, 10, 1, seed=2)
+    long = _simulate(client, {"long": learner.causes}, 20, 1, seed=3)
     timelines = [_as_seen(*both) for both in zip(short, long, strict=True)]
     structures = {cause: [link(cause, "E")] for cause in ("short", "long")}
     return _log_ratios(client, learner, timelines, structures, {"gamma": {"mean": expected, "sd": 1}})
 
 
-def _simulate(client: Client, counts: dict[str, int], mean: float, spread: float, count: int, seed: int) -> list[Json]:
+def _simulate(client: Client, counts: dict[str, int], mean: float, spread: float, seed: int) -> list[Json]:
     """The gamma delay has the mean and variance of the thesis's uniform one, mean ± spread."""
     request = {
         "structure": {"links": [link(cause, "E") for cause in counts if cause != "E"]},
         "model": {"delay": {"mean": mean, "sd": spread / 3**0.5}, "strength": 1, "background": "none"},
         "timeline": {"end": END},
         "random_interventions": {"counts": counts},
-        "count": count,
+        "count": STIMULI,
         "options": {"seed": seed},
     }
     return client.ask("simulate", request)["timelines"]
