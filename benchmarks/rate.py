@@ -7,7 +7,7 @@ from benchmarks.devices import median_ms, posterior_ms, question_of, simulated
 NODES = list("ABCDE")
 LINKS = ["AB", "BC", "CA", "CD", "AE", "DE"]
 STRENGTH, BACKGROUND = 0.4, 0.3
-EVENTS_A_SECOND = 2.85
+EVENTS_A_SECOND = 2.71
 
 
 def recording(events, mean, shape):
@@ -26,11 +26,11 @@ def tick_ms(timeline):
 
 
 def beside_tick():
-    for name, shape in (("exponential", 1), ("gamma (shape 2.5)", 2.5)):
-        timelines, model = recording(100_000, 1.0, shape)
+    for mean, shape in ((1, 1), (10, 1), (1, 2.5), (10, 2.5)):
+        timelines, model = recording(100_000, mean, shape)
         ours = posterior_ms(question_of(timelines, {"nodes": NODES}, model, "rate"))
         events = sum(map(len, timelines[0]["events"].values()))
-        line = f"all 2^20 graphs, {events:,} events, {name} delays: {ours:.0f} ms"
+        line = f"all 2^20 graphs, {events:,} events, delays of mean {mean} s and shape {shape}: {ours:.0f} ms"
         if find_spec("tick"):
             theirs = tick_ms(timelines[0])
             print(f"{line}; one fit by tick {theirs:.0f} ms; ratio {ours / theirs:.2f} (target 0.5 or less)")

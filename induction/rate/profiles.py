@@ -49,6 +49,7 @@ def added_rate(
         _consider_table(mass, parents.tables[law, SPANS])
     point_gain = math.exp(density["log_gain"] + density["top"])
     oldest = newest = terms = ZERO
+    kept_row, kept_time, kept_total, kept_newest = -1, 0.0, 0.0, ZERO
     for index in range(len(samples)):
         sample, row = samples[index], cause * len(evidence.lengths) + samples[index]["timeline"]
         first, last = evidence.activation_starts[row], evidence.activation_starts[row + 1]
@@ -72,9 +73,14 @@ def added_rate(
                     mass, table, tabulated, times, crowds, oldest, whole, time, width, unit, mass["grain"]
                 )
                 total, terms = total + (begin - whole) * math.exp(-unit), terms + more
+        elif row == kept_row and time >= kept_time and oldest < kept_newest <= newest:
+            # An exponential delay has no memory, so the last sum only has to fade.
+            begin, total = kept_newest, kept_total * math.exp((kept_time - time) * density["rate"])
         part, more = add_up(response, table, tabulated, times, crowds, begin, newest, time, width, unit, mass["grain"])
         total, terms = total + part, terms + more
         profile[index] = gain * total
+        if density["shape"] == 1.0 and not width:
+            kept_row, kept_time, kept_total, kept_newest = row, time, total, newest
         if sample["seen"] and max(profile[index], background) <= max(_AMPLE * gain, _FAINTEST):
             last = seek(times, first, last, newest, sample["before"])
             log_rate = _far_tail(response, table, times, crowds, first, last, time, width, unit)

@@ -23,7 +23,7 @@ RESPONSE = np.dtype(
 """`top` is about the log of the greatest density. Outside lags `low` to `high` the density is under e^-DEPTH of that.
 The response is smooth over a `grain`. An evaluation costs `effort`, and `spent` has gone on this law's so far."""
 
-DEPTH = 30.0
+DEPTH = 25.0
 CELLS, ORDER = 512, 6
 
 _POINTS = (chebyshev.chebpts1(ORDER) + 1.0) / 2.0
