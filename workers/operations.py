@@ -1,5 +1,6 @@
 """The table of operations. A row gives an operation its route, cache, queue and command."""
 
+import gc
 import hashlib
 import logging
 from dataclasses import dataclass
@@ -127,6 +128,9 @@ def warm_up() -> bool:
         except Exception:
             log.exception("%s could not be warmed up", operation.name)
             sound = False
+    # Numba leaves so many objects that a full collection would stall a live call, and copy a forked child's pages.
+    gc.collect()
+    gc.freeze()
     return sound
 
 

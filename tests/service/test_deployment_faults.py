@@ -19,13 +19,6 @@ def running(tmp_path_factory):
         yield service
 
 
-@pytest.fixture
-def faulty(running):
-    running.reset()
-    yield running
-    running.go()
-
-
 def assert_unavailable(faulty):
     for path, body in (("/v1/posterior", question()), ("/v1/batches", batch(1))):
         refused = faulty.post(path, body)

@@ -21,13 +21,6 @@ def running(mode, tmp_path_factory):
         yield service
 
 
-@pytest.fixture
-def faulty(running):
-    running.reset()
-    yield running
-    running.go()
-
-
 def test_a_child_killed_in_mid_batch_loses_nothing(faulty):
     sent, url = faulty.pause_in_a_batch()
     os.kill(faulty.starts()[0], signal.SIGKILL)
