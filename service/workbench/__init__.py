@@ -10,7 +10,7 @@ _POLICY = (
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
 
-workbench_routes = Blueprint("page", __name__)
+workbench_routes = Blueprint("workbench", __name__)
 
 
 @workbench_routes.get("/")

@@ -3,8 +3,9 @@
 import shutil
 from contextlib import contextmanager
 
+import pytest
+
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-NO_CHROMIUM = "chromium is not on PATH, so nothing is tested in a browser"
 
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -17,6 +18,14 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
         yield browser
         browser.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        pytest.skip("chromium is not on PATH, so nothing is tested in a browser")
+    with chromium() as launched:
+        yield launched
 
 
 @contextmanager

@@ -7,7 +7,10 @@ export const html = (tag, attributes, ...children) => fill(document.createElemen
 export const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-export const hint = (text) => html("p", { class: "hint" }, text);
+/** The API's messages put the names of fields in backticks. */
+export const worded = (text) =>
+  text.split(/`([\w.]+)`/).map((part, index) => (index % 2 ? html("code", {}, part) : part));
+export const hint = (text) => html("p", { class: "hint" }, worded(text));
 
 const present = (value) => value !== undefined && value !== null && value !== false;
 

@@ -1,7 +1,7 @@
 // Showing a problem's faults at the fields they point to. A field or a group of them has a `data-pointer`.
 
 import { Problem } from "./api.js";
-import { $, $$, html } from "./dom.js";
+import { $, $$, html, worded } from "./dom.js";
 
 const isControl = (element) => element.matches("input, select, textarea");
 let made = 0;
@@ -22,7 +22,7 @@ export function showFaults(problem, roots, otherwise = $("#alerts")) {
     const field = problem.status === 401 ? $("#key") : nearest(fields, pointer);
     const exact = field && isControl(field) && (!pointer || field.dataset.pointer === pointer);
     const where = pointer && !exact && [html("code", {}, pointer), " "];
-    const note = html("p", { class: "fault", id: `fault-${++made}`, role: "alert" }, where, detail);
+    const note = html("p", { class: "fault", id: `fault-${++made}`, role: "alert" }, where, worded(detail));
     if (field && isControl(field)) {
       field.setAttribute("aria-invalid", "true");
       field.setAttribute("aria-errormessage", note.id);

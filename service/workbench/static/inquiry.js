@@ -2,7 +2,7 @@
 
 import { Problem, run } from "./api.js";
 import { readTimeline } from "./marks.js";
-import { SCHEMES, forScheme, schemeOf, withValue } from "./request.js";
+import { SCHEMES, forScheme, list, record, schemeOf, withValue } from "./request.js";
 
 const STEPS = { known: 60, unknown: 12 };
 
@@ -27,6 +27,14 @@ export function inquire(request, onNews) {
     }
   }
 
+  /** The arcs are the page's own addition, and must not stand in the way of an answer. */
+  async function askScheme(scheme, asked) {
+    const attributed = scheme === "event" && (await ask(scheme, withValue(asked, "/options/attribution", true)));
+    return attributed && attributed.problem?.faults[0].pointer !== "/options/attribution"
+      ? attributed
+      : ask(scheme, asked);
+  }
+
   function report(part, outcome) {
     signal.throwIfAborted();
     outcomes[part] = outcome;
@@ -35,14 +43,15 @@ export function inquire(request, onNews) {
 
   async function askAll() {
     const scheme = schemeOf(request);
-    let main = await ask(scheme, scheme === "event" ? withValue(request, "/options/attribution", true) : request);
-    // The arcs are the page's own addition, and must not stand in the way of an answer.
-    if (main.problem?.faults[0].pointer === "/options/attribution") main = await ask(scheme, request);
+    const main = await askScheme(scheme, request);
     report(scheme, main);
     const steps = main.result?.parameters.length ? STEPS.unknown : STEPS.known;
     report("belief", main.problem ? main : await ask("belief", withMoments(request, steps)));
     for (const other of SCHEMES.filter((each) => each !== scheme)) {
-      report(other, main.problem && main.problem.status !== 422 ? main : await ask(other, forScheme(request, other)));
+      report(
+        other,
+        main.problem && main.problem.status !== 422 ? main : await askScheme(other, forScheme(request, other)),
+      );
     }
   }
 
@@ -52,12 +61,13 @@ export function inquire(request, onNews) {
 
 /** Belief drifts through silence and jumps at events, so if they are few, look just before and at each as well. */
 function withMoments(request, steps) {
-  if (request.options?.at?.length) return request;
+  if (list(record(request.options).at).length) return request;
   const timelines = request.timelines.map(readTimeline);
   const start = timelines.reduce((least, each) => Math.min(least, each.start), Infinity);
   const end = timelines.reduce((most, each) => Math.max(most, each.end), -Infinity);
-  const grid = Array.from({ length: steps }, (_, step) => start + ((end - start) * step) / steps);
   const events = timelines.flatMap((each) => each.marks).filter((mark) => mark.kind === "events");
+  const power = events.length > 200 ? 2 : 1; // With much evidence, belief moves early.
+  const grid = Array.from({ length: steps }, (_, step) => start + (end - start) * (step / steps) ** power);
   const jumps = events.length > steps ? [] : events.flatMap(({ time }) => [time - (end - start) / 1e4, time]);
   const moments = [...grid, ...jumps, end].filter((time) => time >= start && time <= end);
   return withValue(request, "/options/at", moments);

@@ -24,7 +24,7 @@ export function withValue(part, pointer, value) {
   if (!pointer) return value;
   const [key] = keys(pointer);
   const inner = withValue(part?.[key], pointer.slice(key.length + 1), value);
-  if (Array.isArray(part) && key in part) return part.with(Number(key), inner ?? {});
+  if (Array.isArray(part) && Object.hasOwn(part, key)) return part.with(Number(key), inner ?? {});
   const changed = { ...record(part), [key]: inner };
   if (inner === undefined) delete changed[key];
   return Object.keys(changed).length ? changed : undefined;
@@ -42,7 +42,11 @@ export function rolesOf(request) {
   const links = list(structures).flatMap((structure) => list(structure?.links));
   const names = (given, end) => [given, nodes, links.map((link) => link?.[end])].flatMap(list).map(String);
   const [from, to] = [names(causes, "cause"), names(effects, "effect")];
-  return [...new Set([...from, ...to])].map((name) => ({ name, cause: from.includes(name), effect: to.includes(name) }));
+  return [...new Set([...from, ...to])].map((name) => ({
+    name,
+    cause: from.includes(name),
+    effect: to.includes(name),
+  }));
 }
 
 export function withRoles(request, roles) {

@@ -3,7 +3,11 @@
 import { pretty } from "./format.js";
 
 const quoted = JSON.stringify;
-const PYTHON_WORDS = new Map([[true, "True"], [false, "False"], [null, "None"]]);
+const PYTHON_WORDS = new Map([
+  [true, "True"],
+  [false, "False"],
+  [null, "None"],
+]);
 
 const pythonAtom = (value) => PYTHON_WORDS.get(value) ?? quoted(value);
 // In an object literal, a plain "__proto__" sets the prototype.
@@ -19,8 +23,12 @@ export const SNIPPETS = {
   curl: (request, url, keyed) => `\
 # If the answer's status is queued or running, send this again. It joins the same job.
 curl --silent --show-error --fail-with-body '${url.replaceAll("'", "%27")}' \\
-  -H 'Content-Type: application/json' -H 'Prefer: wait=60' \\${keyed ? `
-  -H "Authorization: Bearer $CAUSALTIME_KEY" \\` : ""}
+  -H 'Content-Type: application/json' -H 'Prefer: wait=60' \\${
+    keyed
+      ? `
+  -H "Authorization: Bearer $CAUSALTIME_KEY" \\`
+      : ""
+  }
   --data-binary @- <<'JSON'
 ${pretty(request)}
 JSON
@@ -61,8 +69,12 @@ print(result$links)
   javascript: (request, url, keyed) => `\
 const request = ${pretty(request, javascriptAtom)};
 
-const headers = { "Content-Type": "application/json", Prefer: "wait=60" };${keyed ? `
-headers.Authorization = "Bearer " + process.env.CAUSALTIME_KEY;` : ""}
+const headers = { "Content-Type": "application/json", Prefer: "wait=60" };${
+    keyed
+      ? `
+headers.Authorization = "Bearer " + process.env.CAUSALTIME_KEY;`
+      : ""
+  }
 const ask = () => fetch(${quoted(url)}, { method: "POST", headers, body: JSON.stringify(request) });
 let response;
 while ((response = await ask()).status === 202) {

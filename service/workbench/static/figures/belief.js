@@ -1,52 +1,85 @@
-// How the chance of each link moved as the evidence came in.
+// How the chance of each link moved as the evidence came in. Each link has a strip of its own, from 0 to 1.
 
 import { hint, svg } from "../dom.js";
 import { chance, linkName } from "../format.js";
-import { DASHES, caption, chancesIn, figure, keyOf, line, linkLabel, relationsIn, text, textWidth, timeAxis, tooltip } from "./drawing.js";
+import {
+  COLOURS,
+  DASHES,
+  caption,
+  chancesIn,
+  figure,
+  inReadingOrder,
+  keyOf,
+  line,
+  linkLabel,
+  relationsIn,
+  text,
+  textWidth,
+  timeAxis,
+  tooltip,
+} from "./drawing.js";
 
-const PALETTE = ["#0b6aa8", "#c2410c", "#0f7b5f", "#8b4bb0", "#94670a", "#be2f6e", "#475569", "#0e8291"];
-const [TOP, BOTTOM, LEFT, ROW] = [10, 190, 46, 16];
+const MOST_LINKS = 10;
+const GAP = 7;
 
 export function drawBelief(trajectory, width) {
   const chances = trajectory.map((moment) => chancesIn(moment.links));
   // The start lists every link, while the end leaves out those that have been ruled out.
-  const links = relationsIn(trajectory[0].links)
-    .map((link) => ({ ...link, chance: chances.at(-1).get(keyOf(link)) ?? 0 }))
-    .sort((first, second) => second.chance - first.chance);
-  const shown = links.slice(0, PALETTE.length);
-  const labels = shown.map((link) => linkLabel(link, width / 3.2));
-  const right = width - Math.max(0, ...labels.map(textWidth)) - 18;
+  const links = relationsIn(trajectory[0].links).map((link) => ({
+    ...link,
+    chance: chances.at(-1).get(keyOf(link)) ?? 0,
+  }));
+  const shown = inReadingOrder(links, MOST_LINKS);
+  const labels = shown.map((link) => linkLabel(link, width / 3));
+  const height = Math.max(20, Math.min(130, 184 / shown.length - GAP));
+  const scaled = height > 35;
+  const [left, right] = [Math.max(26, ...labels.map(textWidth)) + (scaled ? 26 : 14), width - 44];
   const from = trajectory[0].time;
   const to = trajectory.length > 1 ? trajectory.at(-1).time : from + 1;
-  const x = (time) => LEFT + ((time - from) / (to - from)) * (right - LEFT);
-  const y = (value) => BOTTOM - value * (BOTTOM - TOP);
-  const heights = spread(shown.map((link) => y(link.chance)));
-  const curves = shown.map((link, index) => {
-    const points = trajectory.map(({ time }, step) => `${x(time).toFixed(1)},${y(chances[step].get(keyOf(link)) ?? 0).toFixed(1)}`);
-    return svg("g", { class: "curve" },
-      tooltip(`${linkName(link)}: ${chance(link.chance)} at the end`),
-      svg("polyline", { points: points.join(" "), fill: "none", stroke: PALETTE[index], "stroke-width": 2, "stroke-linejoin": "round", "stroke-dasharray": DASHES[link.relation] }),
-      line(right + 2, y(link.chance), right + 12, heights[index], PALETTE[index], { "stroke-opacity": 0.5 }),
-      text(right + 15, heights[index], labels[index], { fill: PALETTE[index] }),
+  const x = (time) => left + ((time - from) / (to - from)) * (right - left);
+  const bottom = shown.length * (height + GAP);
+
+  const strips = shown.map((link, row) => {
+    const y = (value) => (row + 1) * (height + GAP) - value * height;
+    const colour = COLOURS[link.relation];
+    const points = trajectory
+      .map(({ time }, step) => `${x(time).toFixed(1)},${y(chances[step].get(keyOf(link)) ?? 0).toFixed(1)}`)
+      .join(" ");
+    return svg(
+      "g",
+      { class: "strip" },
+      tooltip(linkName(link)),
+      svg("rect", { x: left, y: y(1), width: right - left, height, fill: "#1c2733", "fill-opacity": 0.045 }),
+      height > 60 && line(left, y(0.5), right, y(0.5)),
+      svg("polygon", {
+        points: `${left},${y(0)} ${points} ${x(trajectory.at(-1).time)},${y(0)}`,
+        fill: colour,
+        "fill-opacity": 0.2,
+      }),
+      svg("polyline", {
+        points,
+        fill: "none",
+        stroke: colour,
+        "stroke-width": 1.6,
+        "stroke-linejoin": "round",
+        "stroke-dasharray": DASHES[link.relation],
+      }),
+      text(0, y(0.5), labels[row]),
+      scaled && [caption(left - 5, y(1) + 4, "1", "end"), caption(left - 5, y(0) - 4, "0", "end")],
+      text(width, y(0.5), chance(link.chance), { "font-size": 12, "text-anchor": "end" }),
     );
   });
-  const title = caption(0, 0, "probability", "middle");
-  title.setAttribute("transform", `translate(7 ${y(0.5)}) rotate(-90)`);
   return [
-    figure(width, BOTTOM + 38, "The probability of each link over time",
-      timeAxis(from, to, x, TOP, BOTTOM),
-      [0, 0.5, 1].map((value) => [line(LEFT, y(value), right, y(value)), caption(LEFT - 7, y(value), String(value), "end")]),
-      title,
-      caption((LEFT + right) / 2, BOTTOM + 30, "time", "middle"),
-      curves.reverse(),
+    figure(
+      width,
+      bottom + 24,
+      "The probability of each link over time",
+      timeAxis(from, to, x, GAP, bottom),
+      caption(0, bottom + 14, "time"),
+      strips,
     ),
-    links.length > shown.length && hint(`The ${shown.length} likeliest of ${links.length} links. The CSV has them all.`),
+    hint(
+      `Each link's probability, from 0 to 1, given the evidence so far.${links.length > shown.length ? ` These are the ${shown.length} likeliest of ${links.length}.` : ""}`,
+    ),
   ];
-}
-
-/** Move rising heights apart, so that labels at them do not overlap. */
-function spread(heights) {
-  const placed = [];
-  for (const height of heights) placed.push(Math.max(height, (placed.at(-1) ?? -Infinity) + ROW));
-  return placed.map((height, index) => Math.min(height, BOTTOM - ROW * (placed.length - 1 - index)));
 }

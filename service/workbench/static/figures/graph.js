@@ -2,7 +2,19 @@
 
 import { svg } from "../dom.js";
 import { chance, linkName } from "../format.js";
-import { COLOURS, DASHES, INK, caption, figure, legend, relationsIn, shortened, text, textWidth, tooltip } from "./drawing.js";
+import {
+  COLOURS,
+  DASHES,
+  INK,
+  caption,
+  figure,
+  legend,
+  relationsIn,
+  shortened,
+  text,
+  textWidth,
+  tooltip,
+} from "./drawing.js";
 
 const LEAST_DRAWN = 0.05;
 const MOST_DRAWN = 20;
@@ -14,16 +26,31 @@ export function drawGraph(links, order, width) {
   const { places, height } = layOut(links, order, width);
   const taken = [...places.values()];
   const edges = drawn.map((link) => {
-    const siblings = drawn.filter((other) => [link.cause, link.effect].every((node) => node === other.cause || node === other.effect));
+    const siblings = drawn.filter((other) =>
+      [link.cause, link.effect].every((node) => node === other.cause || node === other.effect),
+    );
     const rank = siblings.filter((other) => other.cause === link.cause).indexOf(link);
     const opposed = siblings.some((other) => other.cause !== link.cause);
     const bend = opposed ? 34 + 52 * rank : siblings.length > 1 ? 36 - 72 * rank : 0;
     return edge(link, places.get(link.cause), places.get(link.effect), bend, taken);
   });
-  const sample = (relation) => shaft({ relation, chance: 0.7 }, [{ x: -12, y: 0 }, { x: -6, y: 0 }, { x: 0, y: 0 }, { x: 6, y: 0 }, { x: 12, y: 0 }]);
+  const sample = (relation) =>
+    shaft({ relation, chance: 0.7 }, [
+      { x: -12, y: 0 },
+      { x: -6, y: 0 },
+      { x: 0, y: 0 },
+      { x: 6, y: 0 },
+      { x: 12, y: 0 },
+    ]);
   const relations = Object.keys(COLOURS).filter((relation) => links.some((link) => link[relation] > 0));
-  const key = legend(2, height + 10, width, relations.map((relation) => [sample(relation), relation]));
-  const omitted = likely.length > drawn.length ? `the ${MOST_DRAWN} likeliest links` : `links under ${LEAST_DRAWN} not drawn`;
+  const key = legend(
+    2,
+    height + 10,
+    width,
+    relations.map((relation) => [sample(relation), relation]),
+  );
+  const omitted =
+    likely.length > drawn.length ? `the ${MOST_DRAWN} likeliest links` : `links under ${LEAST_DRAWN} not drawn`;
   const cramped = width < 440;
   return figure(
     width,
@@ -31,11 +58,24 @@ export function drawGraph(links, order, width) {
     `Link probabilities. ${drawn.map((link) => `${linkName(link)} ${chance(link.chance)}`).join("; ")}`,
     edges.map((each) => each.line).reverse(),
     edges.map((each) => each.label),
-    [...places].map(([node, { x, y, half, label }]) => svg("g", { class: "node" },
-      tooltip(node),
-      svg("rect", { x: x - half, y: y - HALF_HEIGHT, width: 2 * half, height: 2 * HALF_HEIGHT, rx: HALF_HEIGHT, fill: "#f4f6f8", stroke: INK, "stroke-width": 1.2 }),
-      text(x, y, label, { "text-anchor": "middle" }),
-    )),
+    [...places].map(([node, { x, y, half, label }]) =>
+      svg(
+        "g",
+        { class: "node" },
+        tooltip(node),
+        svg("rect", {
+          x: x - half,
+          y: y - HALF_HEIGHT,
+          width: 2 * half,
+          height: 2 * HALF_HEIGHT,
+          rx: HALF_HEIGHT,
+          fill: "#f4f6f8",
+          stroke: INK,
+          "stroke-width": 1.2,
+        }),
+        text(x, y, label, { "text-anchor": "middle" }),
+      ),
+    ),
     key.element,
     caption(width - 2, height + (cramped ? 28 : 10), omitted, "end"),
   );
@@ -43,7 +83,9 @@ export function drawGraph(links, order, width) {
 
 /** Causes face effects where no node is both. Otherwise the nodes stand in a ring. */
 function layOut(links, order, width) {
-  const [causes, effects] = ["cause", "effect"].map((end) => order.filter((node) => links.some((link) => link[end] === node)));
+  const [causes, effects] = ["cause", "effect"].map((end) =>
+    order.filter((node) => links.some((link) => link[end] === node)),
+  );
   const nodes = order.filter((node) => causes.includes(node) || effects.includes(node));
   const facing = !causes.some((node) => effects.includes(node));
   const rows = facing ? Math.max(causes.length, effects.length) : nodes.length;
@@ -54,27 +96,45 @@ function layOut(links, order, width) {
   const place = (node, index) => {
     if (facing) {
       const side = causes.includes(node) ? causes : effects;
-      return { x: width / 2 + (side === causes ? -reach : reach), y: (height * (side.indexOf(node) + 0.5)) / side.length };
+      return {
+        x: width / 2 + (side === causes ? -reach : reach),
+        y: (height * (side.indexOf(node) + 0.5)) / side.length,
+      };
     }
     const turn = (2 * Math.PI * index) / nodes.length - (nodes.length % 2 ? 0 : Math.PI / nodes.length);
     const lowest = Math.cos(Math.PI / nodes.length);
     // Stretch the ring so that its highest and lowest nodes reach the margins.
-    const depth = nodes.length === 2 ? 0.5 : nodes.length % 2 ? (1 - Math.cos(turn)) / (1 + lowest) : (1 - Math.cos(turn) / lowest) / 2;
+    const depth =
+      nodes.length === 2
+        ? 0.5
+        : nodes.length % 2
+          ? (1 - Math.cos(turn)) / (1 + lowest)
+          : (1 - Math.cos(turn) / lowest) / 2;
     return { x: width / 2 + reach * Math.sin(turn), y: 24 + depth * (height - 56) };
   };
-  return { height, places: new Map(nodes.map((node, index) => [node, { ...place(node, index), half: halves[index], label: labels[index] }])) };
+  return {
+    height,
+    places: new Map(
+      nodes.map((node, index) => [node, { ...place(node, index), half: halves[index], label: labels[index] }]),
+    ),
+  };
 }
 
 function edge(link, from, to, bend, taken) {
   const length = Math.hypot(to.x - from.x, to.y - from.y);
   const sideways = Math.min(1, length / 160) * (bend / length);
-  const control = { x: (from.x + to.x) / 2 + (to.y - from.y) * sideways, y: (from.y + to.y) / 2 - (to.x - from.x) * sideways };
+  const control = {
+    x: (from.x + to.x) / 2 + (to.y - from.y) * sideways,
+    y: (from.y + to.y) / 2 - (to.x - from.x) * sideways,
+  };
   const along = (t, axis) => (1 - t) ** 2 * from[axis] + 2 * t * (1 - t) * control[axis] + t * t * to[axis];
   const curve = Array.from({ length: 121 }, (_, step) => ({ x: along(step / 120, "x"), y: along(step / 120, "y") }));
-  const outside = (point, node) => Math.hypot(Math.max(0, Math.abs(point.x - node.x) - node.half + HALF_HEIGHT), point.y - node.y) > HALF_HEIGHT + 4;
+  const outside = (point, node) =>
+    Math.hypot(Math.max(0, Math.abs(point.x - node.x) - node.half + HALF_HEIGHT), point.y - node.y) > HALF_HEIGHT + 4;
   const clear = curve.filter((point) => outside(point, from) && outside(point, to));
   const points = clear.length > 4 ? clear : curve;
-  const free = ({ x, y }) => taken.every((other) => Math.abs(x - other.x) > other.half + 19 || Math.abs(y - other.y) > 20);
+  const free = ({ x, y }) =>
+    taken.every((other) => Math.abs(x - other.x) > other.half + 19 || Math.abs(y - other.y) > 20);
   const spots = [0.45, 0.33, 0.6, 0.22, 0.72].map((share) => points[Math.floor(share * points.length)]);
   const { x, y } = spots.find(free) ?? spots[0];
   taken.push({ x, y, half: 19 });
@@ -84,10 +144,17 @@ function edge(link, from, to, bend, taken) {
   const title = `${linkName(link)}: ${link.chance.toPrecision(4)}`;
   return {
     line: svg("g", { class: `link ${link.relation}` }, tooltip(title), shaft(link, points)),
-    label: svg("g", {},
+    label: svg(
+      "g",
+      {},
       tooltip(title),
       svg("rect", { x: labelX - 19, y: labelY - 8, width: 38, height: 16, rx: 4, fill: "#fff" }),
-      text(labelX, labelY, chance(link.chance), { "text-anchor": "middle", "font-size": 12, "font-weight": link.chance > 0.5 ? 700 : 400, fill: COLOURS[link.relation] }),
+      text(labelX, labelY, chance(link.chance), {
+        "text-anchor": "middle",
+        "font-size": 12,
+        "font-weight": link.chance > 0.5 ? 700 : 400,
+        fill: COLOURS[link.relation],
+      }),
     ),
   };
 }
@@ -95,15 +162,24 @@ function edge(link, from, to, bend, taken) {
 function shaft({ relation, chance: weight }, points) {
   const [colour, tip, before] = [COLOURS[relation], points.at(-1), points.at(-4)];
   const size = 7 + 4 * weight;
-  const body = relation === "generative" ? points.filter(({ x, y }) => Math.hypot(x - tip.x, y - tip.y) > size - 5) : points;
+  const body =
+    relation === "generative" ? points.filter(({ x, y }) => Math.hypot(x - tip.x, y - tip.y) > size - 5) : points;
   const degrees = (Math.atan2(tip.y - before.y, tip.x - before.x) * 180) / Math.PI;
-  return svg("g", { opacity: (0.3 + 0.7 * weight).toFixed(2) },
+  return svg(
+    "g",
+    { opacity: (0.3 + 0.7 * weight).toFixed(2) },
     svg("polyline", {
       points: body.map(({ x, y }) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" "),
-      fill: "none", stroke: colour, "stroke-width": (1 + 2 * weight).toFixed(2), "stroke-dasharray": DASHES[relation],
+      fill: "none",
+      stroke: colour,
+      "stroke-width": (1 + 2 * weight).toFixed(2),
+      "stroke-dasharray": DASHES[relation],
     }),
     svg("path", {
-      d: relation === "generative" ? `M1 0l${-size - 2} ${-size / 2}v${size}z` : `M0 ${-size * 0.8}v${size * 1.6}h-3.5v${-size * 1.6}z`,
+      d:
+        relation === "generative"
+          ? `M1 0l${-size - 2} ${-size / 2}v${size}z`
+          : `M0 ${-size * 0.8}v${size * 1.6}h-3.5v${-size * 1.6}z`,
       transform: `translate(${tip.x.toFixed(1)} ${tip.y.toFixed(1)}) rotate(${degrees.toFixed(1)})`,
       fill: colour,
     }),

@@ -3,20 +3,36 @@
 import { hint, svg } from "../dom.js";
 import { capitalised, chance, linkName } from "../format.js";
 import { SCHEMES } from "../request.js";
-import { COLOURS, MUTED, caption, chancesIn, figure, keyOf, linkLabel, relationsIn, text, textWidth, tooltip } from "./drawing.js";
+import {
+  COLOURS,
+  MUTED,
+  caption,
+  chancesIn,
+  figure,
+  inReadingOrder,
+  keyOf,
+  linkLabel,
+  relationsIn,
+  text,
+  textWidth,
+  tooltip,
+} from "./drawing.js";
 
 const MOST_ROWS = 10;
+
+const explained = (scheme, detail) =>
+  detail.startsWith(`The ${scheme} `) ? detail : `${capitalised(scheme)}: ${detail}`;
 
 export function drawSchemes(outcomes, chosen, width) {
   const answered = SCHEMES.filter((scheme) => outcomes[scheme]?.result);
   const all = answered.flatMap((scheme) => relationsIn(outcomes[scheme].result.links));
-  all.sort((first, second) => second.chance - first.chance);
+  all.sort((first, second) => first.chance - second.chance); // So that the Map keeps each link's highest.
   const links = [...new Map(all.map((link) => [keyOf(link), link])).values()];
-  const shown = links.slice(0, MOST_ROWS);
+  const shown = inReadingOrder(links, MOST_ROWS);
   const labels = shown.map((link) => linkLabel(link, width / 3));
   const left = Math.max(0, ...labels.map(textWidth)) + 16;
   const column = (width - left + 10) / SCHEMES.length;
-  const step = shown.length > 6 ? 21 : 30;
+  const step = Math.max(21, Math.min(44, 176 / shown.length));
   const y = (row) => 24 + step * (row + 0.5);
   const columns = SCHEMES.map((scheme, index) => {
     const [x, outcome, length] = [left + index * column, outcomes[scheme], Math.max(4, column - 54)];
@@ -30,19 +46,26 @@ export function drawSchemes(outcomes, chosen, width) {
         text(x + length + 38, y(row), chance(value), { "font-size": 12, "text-anchor": "end" }),
       ];
     };
-    return svg("g", { class: `scheme ${scheme}` },
+    return svg(
+      "g",
+      { class: `scheme ${scheme}` },
       text(x, 10, capitalised(scheme), scheme === chosen ? { "font-weight": 700 } : { fill: MUTED }),
       chances ? shown.map(bar) : caption(x, y(0), outcome ? "no answer" : "working…"),
     );
   });
   return [
-    links.length > 0 && figure(width, y(shown.length - 0.5), "The probability of each link under each scheme",
-      shown.map((link, row) => text(0, y(row), labels[row], {}, tooltip(linkName(link)))),
-      columns,
-    ),
-    links.length > shown.length && hint(`The ${shown.length} likeliest links.`),
-    answered.length > 0 && SCHEMES.filter((scheme) => outcomes[scheme]?.problem).map((scheme) =>
-      hint(`${capitalised(scheme)}: ${outcomes[scheme].problem.faults[0].detail}`),
-    ),
+    links.length > 0 &&
+      figure(
+        width,
+        y(shown.length - 0.5),
+        "The probability of each link under each scheme",
+        shown.map((link, row) => text(0, y(row), labels[row], {}, tooltip(linkName(link)))),
+        columns,
+      ),
+    links.length > shown.length && hint(`The ${shown.length} links that are likeliest under some scheme.`),
+    answered.length > 0 &&
+      SCHEMES.filter((scheme) => outcomes[scheme]?.problem).map((scheme) =>
+        hint(explained(scheme, outcomes[scheme].problem.faults[0].detail)),
+      ),
   ];
 }

@@ -11,24 +11,50 @@ const MOST_LINKS_REPEATED = 4;
 const cell = (...content) => html("td", { class: "number" }, content);
 const chip = (link) => html("span", { class: `chip ${link.relation}` }, linkName(link));
 const table = ([first, ...others], rows) =>
-  html("table", {},
-    html("thead", {}, html("tr", {}, html("th", {}, first), others.map((name) => html("th", { class: "number" }, name)))),
-    html("tbody", {}, rows.map((cells) => html("tr", {}, cells))),
+  html(
+    "table",
+    {},
+    html(
+      "thead",
+      {},
+      html(
+        "tr",
+        {},
+        html("th", {}, first),
+        others.map((name) => html("th", { class: "number" }, name)),
+      ),
+    ),
+    html(
+      "tbody",
+      {},
+      rows.map((cells) => html("tr", {}, cells)),
+    ),
   );
 
 export function drawStructures({ structures, parameters, entropy_bits, log_evidence, log_evidence_se, exact }) {
   const scored = log_evidence !== null;
-  const rows = structures.slice(0, MOST_STRUCTURES).map((structure) => [
-    html("td", { title: structure.name }, described(structure, structures[0])),
-    cell(meter(structure.probability), html("span", { class: "chance" }, chance(structure.probability))),
-    scored && cell(structure.log_likelihood?.toFixed(2) ?? "impossible"),
-  ]);
-  const estimates = parameters.slice(0, MOST_PARAMETERS).map(({ parameter, cause, effect, mean, low, high }) => [
-    html("td", {}, parameter.replace(".", " "), effect !== null && ` (${cause === null ? effect : linkName({ cause, effect })})`),
-    cell(rounded(mean)),
-    cell(`${rounded(low)} to ${rounded(high)}`),
-  ]);
-  const evidence = scored ? ` · log evidence ${log_evidence.toFixed(2)}${log_evidence_se >= 0.005 ? ` ± ${log_evidence_se.toFixed(2)}` : ""}` : "";
+  const rows = structures
+    .slice(0, MOST_STRUCTURES)
+    .map((structure) => [
+      html("td", { title: structure.name }, described(structure, structures[0])),
+      cell(meter(structure.probability), html("span", { class: "chance" }, chance(structure.probability))),
+      scored && cell(structure.log_likelihood?.toFixed(2) ?? "impossible"),
+    ]);
+  const estimates = parameters
+    .slice(0, MOST_PARAMETERS)
+    .map(({ parameter, cause, effect, mean, low, high }) => [
+      html(
+        "td",
+        {},
+        parameter.replace(".", " "),
+        effect !== null && ` (${cause === null ? effect : linkName({ cause, effect })})`,
+      ),
+      cell(rounded(mean)),
+      cell(`${rounded(low)} to ${rounded(high)}`),
+    ]);
+  const evidence = scored
+    ? ` · log evidence ${log_evidence.toFixed(2)}${log_evidence_se >= 0.005 ? ` ± ${log_evidence_se.toFixed(2)}` : ""}`
+    : "";
   return [
     table(["Structure", "Probability", ...(scored ? ["Log-likelihood"] : [])], rows),
     estimates.length > 0 && table(["Unknown", "Mean", "90% interval"], estimates),
@@ -55,7 +81,9 @@ function described(structure, best) {
 }
 
 const meter = (value) =>
-  svg("svg", { width: 56, height: 9, "aria-hidden": "true" },
+  svg(
+    "svg",
+    { width: 56, height: 9, "aria-hidden": "true" },
     svg("rect", { width: 56, height: 9, rx: 2, fill: "#edf0f3" }),
     svg("rect", { width: 56 * value, height: 9, rx: 2, fill: INK }),
   );

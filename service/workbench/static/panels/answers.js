@@ -1,6 +1,6 @@
 // Asking about the request whenever it changes, and showing the answers as they come.
 
-import { $, $$, hint, html, refill } from "../dom.js";
+import { $, $$, hint, html, refill, worded } from "../dom.js";
 import { clearFaults, showFaults } from "../faults.js";
 import { drawBelief } from "../figures/belief.js";
 import { drawGraph } from "../figures/graph.js";
@@ -24,18 +24,29 @@ let began;
 export const outcome = (part = schemeOf(state.request)) => outcomes[part];
 
 const VIEWS = {
-  posterior({ result } = outcome()) {
+  posterior({ result, problem } = outcome()) {
     const order = rolesOf(state.request).map((node) => node.name);
-    refill($("#graph"), result ? drawGraph(result.links, order, $("#graph").clientWidth) : hint(NO_ANSWER));
+    refill(
+      $("#graph"),
+      result ? drawGraph(result.links, order, $("#graph").clientWidth) : hint(`No answer. ${problem.faults[0].detail}`),
+    );
     refill($("#structures"), result ? drawStructures(result) : hint(NO_ANSWER));
   },
   belief({ result, problem } = outcome("belief")) {
-    const reason = () => hint(outcome().problem ? NO_ANSWER : problem.faults[0].detail);
-    refill($("#belief"), result ? drawBelief(result.trajectory, $("#belief").clientWidth) : reason());
+    const reason = outcome().problem
+      ? NO_ANSWER
+      : (problem?.faults[0].detail ?? "No time in `options.at` is on the timeline.");
+    refill(
+      $("#belief"),
+      result?.trajectory?.length ? drawBelief(result.trajectory, $("#belief").clientWidth) : hint(reason),
+    );
   },
   schemes() {
     const none = SCHEMES.every((scheme) => !outcomes[scheme]?.result);
-    refill($("#schemes"), none ? hint(NO_ANSWER) : drawSchemes(outcomes, schemeOf(state.request), $("#schemes").clientWidth));
+    refill(
+      $("#schemes"),
+      none ? hint(NO_ANSWER) : drawSchemes(outcomes, schemeOf(state.request), $("#schemes").clientWidth),
+    );
   },
 };
 
@@ -48,10 +59,11 @@ function draw(name) {
 
 function showMain({ result, problem }) {
   ROOTS.concat($("header")).forEach(clearFaults);
-  refill($("#alerts"), result?.warnings.map(({ detail }) => html("p", { class: "warning" }, detail)));
+  refill(
+    $("#alerts"),
+    result?.warnings.map(({ detail }) => html("p", { class: "warning" }, worded(detail))),
+  );
   if (problem) showFaults(problem, ROOTS);
-  view.attributions = result?.attributions ?? [];
-  redrawTimeline();
   draw("posterior");
 }
 
@@ -65,6 +77,10 @@ function onNews(part, slow) {
   if (slow) return showStatus(`${capitalised(part)}${part === "belief" ? " over time" : " scheme"}: ${slow}`, true);
   const finished = ["belief", ...SCHEMES].every((each) => outcomes[each]);
   if (part === schemeOf(state.request)) showMain(outcome());
+  if (part === "event") {
+    view.attributions = outcome("event").result?.attributions ?? [];
+    redrawTimeline();
+  }
   if (part === "belief") draw("belief");
   // The comparison is drawn once, unless a scheme is slow enough for the others to be worth seeing first.
   if (finished || performance.now() - began > 1000) draw("schemes");
@@ -80,7 +96,12 @@ function showStatus(words, slow) {
 }
 
 function updateDownloads() {
-  const tables = { link: outcome()?.result, structure: outcome()?.result, time: outcome("belief")?.result, attribution: outcome()?.result?.attributions };
+  const tables = {
+    link: outcome()?.result,
+    structure: outcome()?.result,
+    time: outcome("belief")?.result,
+    attribution: outcome("event")?.result?.attributions,
+  };
   for (const button of $$("[data-csv]")) button.disabled = !tables[button.dataset.csv];
   for (const button of $$(".answer [data-svg]")) button.disabled = !$(`[aria-busy=false] #${button.dataset.svg} svg`);
 }

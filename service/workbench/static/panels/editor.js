@@ -1,7 +1,7 @@
 // Editing the timeline's marks, by pointer and by keyboard. Both move one cursor.
 
 import { $ } from "../dom.js";
-import { roundStep, snapped } from "../figures/drawing.js";
+import { readable, roundStep, snapped } from "../figures/drawing.js";
 import { drawCursor } from "../figures/timeline.js";
 import { canUndo, editMarks, subscribe, undo } from "../store.js";
 import { look, redraw, view, zoom } from "./viewport.js";
@@ -37,8 +37,11 @@ function moveCursor(node, time) {
   hideCursor();
   $("svg", holder).append(drawCursor(view.frame, cursor, anchor));
   const mark = !press?.dragged && markAt(cursor, true);
-  const span = mark && (mark.until === undefined ? `at ${mark.time}` : `from ${mark.time} to ${mark.until}`);
-  $("#cursor").value = mark ? `${cursor.node}: ${NOUNS[mark.kind]} ${span}` : `${cursor.node} at ${cursor.time}`;
+  const span =
+    mark && (mark.until === undefined ? `at ${readable(mark.time, view)}` : `from ${mark.time} to ${mark.until}`);
+  $("#cursor").value = mark
+    ? `${cursor.node}: ${NOUNS[mark.kind]} ${span}`
+    : `${cursor.node} at ${readable(cursor.time, view)}`;
 }
 
 function hideCursor() {
@@ -77,6 +80,7 @@ const moved = (mark) => [...others(mark), { ...mark, time: cursor.time }];
 const POINTER = {
   pointerdown(event) {
     if (event.button !== 0 || !follow(event)) return;
+    if (view.crowded) return zoom(8, cursor.time); // A click here would edit a mark that nobody can see.
     holder.setPointerCapture(event.pointerId);
     const mark = markAt(cursor, tool() === "blocks");
     press = { x: event.clientX, mark, opens: !mark && tool() === "blocks" && anchor === undefined };
@@ -85,7 +89,8 @@ const POINTER = {
   pointermove(event) {
     if (press && Math.abs(event.clientX - press.x) > 3) press.dragged = true;
     const over = follow(event);
-    if (press?.dragged && press.mark && press.mark.kind !== "blocks") redraw({ ...view.timeline, marks: moved(press.mark) });
+    if (press?.dragged && press.mark && press.mark.kind !== "blocks")
+      redraw({ ...view.timeline, marks: moved(press.mark) });
     holder.classList.toggle("over-mark", Boolean(over && markAt(cursor, false)));
   },
   pointerup() {

@@ -23,8 +23,11 @@ function saveFigure(name) {
 
 /** The server writes the table, from a batch of one, so it has the same columns as a whole study's. */
 async function saveTable(by) {
-  const { asked } = outcome(by === "time" ? "belief" : undefined);
-  const batch = await run("v1/batches", { defaults: { options: { top: USUAL_TOP } }, items: [{ ...asked, id: "workbench" }] });
+  const { asked } = outcome({ time: "belief", attribution: "event" }[by]);
+  const batch = await run("v1/batches", {
+    defaults: { options: { top: USUAL_TOP } },
+    items: [{ ...asked, id: "workbench" }],
+  });
   save(await (await send(`${batch.url}/results?format=csv&by=${by}`)).blob(), `by-${by}.csv`);
   await send(batch.url, { method: "DELETE" });
 }
@@ -38,7 +41,10 @@ export function showCode() {
 /** The clipboard is closed to pages served over plain HTTP, so the code is selected too. */
 async function copy() {
   getSelection().selectAllChildren($("#code"));
-  const copied = await navigator.clipboard?.writeText($("#code").textContent).then(() => true, () => false);
+  const copied = await navigator.clipboard?.writeText($("#code").textContent).then(
+    () => true,
+    () => false,
+  );
   $("#copy").textContent = copied ? "Copied" : "Press Ctrl+C";
 }
 
@@ -47,5 +53,6 @@ export function startExports() {
   $("#language").addEventListener("change", showCode);
   $("#copy").addEventListener("click", copy);
   for (const button of $$("[data-svg]")) button.addEventListener("click", () => saveFigure(button.dataset.svg));
-  for (const button of $$("[data-csv]")) button.addEventListener("click", () => attempt(() => saveTable(button.dataset.csv)));
+  for (const button of $$("[data-csv]"))
+    button.addEventListener("click", () => attempt(() => saveTable(button.dataset.csv)));
 }

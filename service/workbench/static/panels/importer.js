@@ -21,7 +21,10 @@ export function importTables(files) {
     for (const file of chosen) transfer.items.add(file);
     input.files = transfer.files;
   };
-  choose(form.elements.events, files.filter((file) => file !== roster));
+  choose(
+    form.elements.events,
+    files.filter((file) => file !== roster),
+  );
   choose(form.elements.timelines, roster ? [roster] : []);
   form.requestSubmit();
 }
@@ -29,7 +32,12 @@ export function importTables(files) {
 function tableOf({ timeline, node, time, kind, start, end, more }) {
   const given = (field) => field.value.trim() || undefined;
   const bound = (field) => (Number.isFinite(Number(given(field))) ? Number(given(field)) : given(field));
-  const columns = { timeline: given(timeline) ?? "$file", node: given(node), time: given(time), kind: given(kind) ?? null };
+  const columns = {
+    timeline: given(timeline) ?? "$file",
+    node: given(node),
+    time: given(time),
+    kind: given(kind) ?? null,
+  };
   return { ...columns, start: bound(start), end: bound(end), ...parseJson(given(more) ?? "{}", "/table") };
 }
 
@@ -44,14 +52,20 @@ async function dryRun(fields, nodes, show) {
 async function read(fields) {
   const current = rolesOf(state.request).map((node) => node.name);
   // A first reading finds the nodes. The question on the page is kept if it has them all.
-  const found = (await dryRun(fields, current.length > 1 ? current : ["A", "B"], 0)).reading.nodes.map(({ node }) => node);
+  const found = (await dryRun(fields, current.length > 1 ? current : ["A", "B"], 0)).reading.nodes.map(
+    ({ node }) => node,
+  );
   const same = found.every((node) => current.includes(node));
-  if (!same && found.length < 2) throw new Problem({ detail: `The table has only the node ${found[0]}. A link needs two.` });
+  if (!same && found.length < 2)
+    throw new Problem({ detail: `The table has only the node ${found[0]}. A link needs two.` });
   const { first_items, errors, total, invalid } = await dryRun(fields, same ? current : found, MOST_TRIALS);
   const refusal = errors[0] && `${errors[0].id}: ${new Problem(errors[0].error).faults[0].detail}`;
   if (!first_items.length) throw new Problem({ detail: refusal });
   trials = first_items;
-  refill($("#trial"), trials.map(({ id }) => html("option", {}, String(id))));
+  refill(
+    $("#trial"),
+    trials.map(({ id }) => html("option", {}, String(id))),
+  );
   const about = [
     `${counted(total, "trial")} from ${[...fields.events.files].map((file) => file.name).join(", ")}.`,
     invalid > 0 && `${invalid} could not be used, such as ${refusal}`,
@@ -67,7 +81,9 @@ function showTrial(request, trial, about) {
 
 export function startImporter() {
   onSubmit($("#importer"), read);
-  $("#trial").addEventListener("change", ({ target }) => showTrial(state.request, target.selectedIndex, state.source.about));
+  $("#trial").addEventListener("change", ({ target }) =>
+    showTrial(state.request, target.selectedIndex, state.source.about),
+  );
   subscribe(() => {
     $("#trial-field").hidden = trials.length < 2 || state.source.trial === undefined;
     $("#trial").selectedIndex = state.source.trial;

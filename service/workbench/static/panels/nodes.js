@@ -15,17 +15,33 @@ function row(node, index, roles) {
   };
   const role = (own, other) =>
     html("input", {
-      type: "checkbox", id: `${own}-${index}`, checked: node[own], "aria-label": `${node.name} as ${own}`,
+      type: "checkbox",
+      id: `${own}-${index}`,
+      checked: node[own],
+      "aria-label": `${node.name} as ${own}`,
       // A node with neither role would drop out of the request, so it takes the other.
       change: ({ target }) => replace([{ ...node, [own]: target.checked, [other]: node[other] || !target.checked }]),
     });
   const remove = () => replace([], withSeriesRenamed(state.request, node.name, undefined));
-  return html("tr", {}, [
-    html("input", { id: `name-${index}`, value: node.name, "aria-label": `Name of node ${index + 1}`, change: rename }),
-    role("cause", "effect"),
-    role("effect", "cause"),
-    html("button", { id: `remove-${index}`, class: "quiet", "aria-label": `Remove ${node.name}`, click: remove }, "×"),
-  ].map((control) => html("td", {}, control)));
+  return html(
+    "tr",
+    {},
+    [
+      html("input", {
+        id: `name-${index}`,
+        value: node.name,
+        "aria-label": `Name of node ${index + 1}`,
+        change: rename,
+      }),
+      role("cause", "effect"),
+      role("effect", "cause"),
+      html(
+        "button",
+        { id: `remove-${index}`, class: "quiet", "aria-label": `Remove ${node.name}`, click: remove },
+        "×",
+      ),
+    ].map((control) => html("td", {}, control)),
+  );
 }
 
 function add() {

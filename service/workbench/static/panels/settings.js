@@ -23,7 +23,8 @@ export function typed(text) {
 function show(field, value) {
   const text = typeof value === "string" ? value : (JSON.stringify(value) ?? "");
   if (field.type === "checkbox") field.checked = JSON.stringify(value) === field.value;
-  else if (field.type === "select-one") field.value = list(value).includes("preventative") ? JSON.stringify(list(value).sort()) : "";
+  else if (field.type === "select-one")
+    field.value = list(value).includes("preventative") ? JSON.stringify(list(value).sort()) : "";
   else field.value = text;
   if ("rare" in field.dataset) field.closest("label").hidden = value === undefined;
 }

@@ -10,7 +10,8 @@ const picker = $("#example");
 
 /** The large examples are recipes for /v1/simulate. */
 async function loadExample({ name, about, request, simulate }) {
-  const simulated = simulate && (await run("v1/simulate", { ...simulate, model: simulate.model ?? request.model })).result;
+  const simulated =
+    simulate && (await run("v1/simulate", { ...simulate, model: simulate.model ?? request.model })).result;
   edit({ timelines: simulated?.timelines, ...request }, { example: name, about });
 }
 
@@ -35,12 +36,18 @@ function acceptDrops() {
 
 export async function startSources() {
   const examples = await (await send("workbench/examples.json")).json();
-  refill(picker, html("option", { value: "", hidden: true }, "Choose an example"), examples.map(({ name }) => html("option", {}, name)));
+  refill(
+    picker,
+    html("option", { value: "", hidden: true }, "Choose an example"),
+    examples.map(({ name }) => html("option", {}, name)),
+  );
   subscribe(() => {
     picker.value = state.source.example ?? "";
     $("#about").textContent = state.source.about ?? "";
   });
-  picker.addEventListener("change", () => attempt(() => loadExample(examples.find(({ name }) => name === picker.value))));
+  picker.addEventListener("change", () =>
+    attempt(() => loadExample(examples.find(({ name }) => name === picker.value))),
+  );
   $("#open").addEventListener("click", () => $("#file").click());
   $("#file").addEventListener("change", ({ target }) => {
     const files = [...target.files];

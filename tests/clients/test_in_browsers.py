@@ -1,0 +1,89 @@
+"""The jsPsych experiment from another origin, and the workbench and its copied code with a key."""
+
+import json
+import sys
+
+import pytest
+
+from tests.clients.lab import EXAMPLES, PUBLIC_KEY, SECRET_KEY, need, run
+from tests.workbench.browsers import tab
+from tests.workbench.driver import Workbench
+from tests.workbench.questions import question
+
+RUNNERS = {"curl": ["sh"], "python": [sys.executable], "r": ["Rscript"], "javascript": ["node"]}
+
+
+def take_part(browser, site, url, key):
+    """Press each switch three times and choose the left. Gives the feedback and jsPsych's data."""
+    if not (EXAMPLES / "jspsych/node_modules").exists():
+        pytest.skip("jsPsych is not installed: run npm ci in examples/jspsych")
+    settings = f"export const service = {json.dumps({'url': url, 'key': key})};"
+    with tab(browser) as page:
+        page.route("**/settings.js", lambda route: route.fulfill(body=settings, content_type="text/javascript"))
+        page.clock.install(time=0)
+        page.goto(site)
+        page.clock.pause_at(600)  # Ten idle minutes, which must not count as evidence.
+        page.click("text=Start")
+        for switch in 3 * ["left", "right"]:
+            page.clock.run_for(2000)
+            page.click(f"button:text('{switch}')")
+        page.clock.run_for(3100)
+        page.clock.resume()
+        page.wait_for_selector("text=Which switch lights")
+        page.click("button:text('left')")
+        feedback = page.text_content("#verdict")
+        page.click("text=Finish")
+        return feedback, json.loads(page.text_content("#jspsych-data-display"))
+
+
+def test_a_participant_gets_the_ideal_observers_verdict(browser, site, lab):
+    feedback, (_, probe, judgment, _) = take_part(browser, site, lab.url, PUBLIC_KEY)
+    episode = probe["episode"]
+    assert episode["start"] > 500_000 and episode["end"] - episode["start"] == pytest.approx(15_000, abs=1)
+    assert [time - episode["start"] for time in episode["interventions"]["left"]] == pytest.approx([2000, 6000, 10_000])
+    request = {
+        "timelines": [episode],
+        "hypotheses": {
+            "structures": [{"name": n, "links": [{"cause": n, "effect": "lamp"}]} for n in ("left", "right")]
+        },
+        "model": {"delay": {"mean": 1000, "sd": 250}, "strength": 0.9, "background": {"mean": 8000}},
+    }
+    best = lab.post("/v1/posterior", request).json()["result"]["structures"][0]
+    assert (judgment["ideal"], judgment["probability"]) == (best["name"], pytest.approx(best["probability"]))
+    assert feedback == f"You chose left. An ideal observer is {best['probability']:.0%} sure that it is {best['name']}."
+
+
+def test_the_experiment_goes_on_after_a_refusal_and_keeps_the_reason(browser, site, lab):
+    feedback, (_, probe, judgment, _) = take_part(browser, site, lab.url, "wrong")
+    assert "no feedback" in feedback and judgment["error"].startswith("401 ") and probe["episode"]["interventions"]
+
+
+@pytest.fixture(scope="module")
+def bench(browser, lab):
+    """The workbench asks for a key, and works once it has one."""
+    with tab(browser, permissions=["clipboard-read", "clipboard-write"]) as page:
+        bench = Workbench(page, lab.url)
+        assert page.get_attribute("#key", "aria-invalid") and "needs a key" in page.text_content("#alerts")
+        page.fill("#key", SECRET_KEY)
+        page.press("#key", "Enter")
+        bench.settle()
+        assert bench.links() and page.locator(".fault, [aria-invalid]").count() == 0
+        yield bench
+
+
+@pytest.mark.parametrize("language", RUNNERS)
+def test_copied_code_sends_the_same_request_whatever_the_names(language, bench, lab, tmp_path):
+    need("curl" if language == "curl" else RUNNERS[language][0])
+    request = question(f'{language}\'s "$(exit 1)" `x` \\ é🙂 true', "__proto__", options={"clip": True})
+    bench.load(request)
+    bench.page.check(f"#language [value={language}]")
+    bench.page.click("#copy")
+    bench.page.wait_for_selector("#copy:text('Copied')")
+    code = bench.page.evaluate("navigator.clipboard.readText()")
+    assert SECRET_KEY not in code
+    (tmp_path / "copied.mjs").write_text(code, encoding="utf-8")
+    printed = run([*RUNNERS[language], "copied.mjs"], tmp_path, CAUSALTIME_KEY=SECRET_KEY)
+
+    # The page itself asks with other options, so only the copied code can have put this in the cache.
+    again = lab.post("/v1/posterior", request).json()
+    assert again["cached"] and str(again["result"]["links"][0]["generative"])[:5] in printed
