@@ -47,7 +47,8 @@ def _furthest(space: Space, scheme: Likelihood, values: Values, possible: Flags)
             if found is None:
                 return furthest
             failures[family] = (found[0], found[2], found[1])
-        furthest = min(failures[family] for family in failing)
+        first = min(failures[family] for family in failing)
+        furthest = max(first, furthest or first)
         scores[[family for family, event in failures.items() if event <= furthest]] = -math.inf
     return furthest
 

@@ -68,7 +68,7 @@ class Mixture:
         self._amendments = (np.empty((0, len(space.scored)), np.int64), np.empty(0))
 
     def amend(self, members: Ints, log_likelihood: Floats) -> None:
-        """Put better estimates in place of these structures' own, once, so that all that is reported still adds up."""
+        """Put better estimates in place of these structures' own, so that all that is reported still adds up."""
         log_prior = self.space.log_prior(members)
         before, after = self.log_likelihood(members) + log_prior, log_likelihood + log_prior
         scale = max(self.log_evidence, after.max())
@@ -77,8 +77,10 @@ class Mixture:
         added = np.bincount(members.ravel(), change.repeat(members.shape[1]), self.space.size)
         self.chances = np.maximum(self.chances * kept + added, 0.0) / total
         self.log_evidence = scale + math.log(total)
-        self._amended = dict(zip(map(bytes, members), log_likelihood.tolist(), strict=True))
-        self._amendments, self._scored = (members, change / total), {}
+        self._amended |= dict(zip(map(bytes, members), log_likelihood.tolist(), strict=True))
+        earlier, changes = self._amendments
+        self._amendments = np.concatenate((earlier, members)), np.append(changes * kept, change) / total
+        self._scored = {}
 
     @cached_property
     def columns(self) -> Floats:

@@ -79,7 +79,7 @@ def _converged(rounds: Rounds) -> Integral:
         if wanted / _HOPELESS > min(budget.affordable, budget.room) and integral.evidence_error() < _LOOSE / 5:
             break
         rounds.learn(integral.draws)
-        wanted = min(wanted / 4, 2 * count)
+        wanted = min(wanted / 8, count)
     return integral
 
 
@@ -129,27 +129,29 @@ def _wanted(rounds: Rounds, integral: Integral) -> float:
 
 def _improve_stragglers(rounds: Rounds, integral: Integral, spare: float) -> None:
     """`spare` is the work to spend on improbable structures, whose unknowns may lie far from the posterior's."""
-    options, meter = rounds.options, rounds.sampler.meter
-    members, probability, errors = _reported(integral, options)
-    tolerances = np.where(probability > NOTABLE / 2, options.tolerance, max(options.tolerance, _LOOSE))
-    named = {bytes(row) for row in integral.mixture.space.members(options.named)} if options.named else set()
-    queue = sorted(
-        np.flatnonzero(errors > tolerances).tolist(),
-        key=lambda place: (probability[place] <= NOTABLE / 2, bytes(members[place]) not in named, -probability[place]),
-    )
-    found: dict[int, float] = {}
-    for place in queue:
-        notable, before = probability[place] > NOTABLE / 2, meter.spent
-        budget = rounds.budget.work / 2
-        if budget < WORK_TO_START_ALONE or (spare <= 0 and not notable):
+    options, meter, mixture = rounds.options, rounds.sampler.meter, integral.mixture
+    named = set(map(bytes, mixture.space.members(options.named))) if options.named else set()
+    tried: set[bytes] = set()
+    # Better estimates can change which structures are reported.
+    for _ in range(3):
+        members, probability, errors = _reported(integral, options)
+        keys, notable = list(map(bytes, members)), probability > NOTABLE / 2
+        tolerances = np.where(notable, options.tolerance, max(options.tolerance, _LOOSE))
+        found: dict[int, float] = {}
+        for place in np.lexsort((-probability, [key not in named for key in keys], ~notable)).tolist():
+            if errors[place] <= tolerances[place] or keys[place] in tried:
+                continue
+            work, before = min(rounds.budget.work / 2, math.inf if notable[place] else spare), meter.spent
+            if work < WORK_TO_START_ALONE:
+                break
+            alone = _alone(rounds, integral, members[place], tolerances[place], work)
+            tried.add(keys[place])
+            spare -= 0 if notable[place] else meter.spent - before
+            if alone.mixture.log_evidence > -math.inf and alone.evidence_error() < errors[place]:
+                found[place], integral.own_errors[keys[place]] = alone.mixture.log_evidence, alone.evidence_error()
+        if not found:
             break
-        alone = _alone(rounds, integral, members[place], tolerances[place], budget if notable else min(budget, spare))
-        spare -= 0 if notable else meter.spent - before
-        if alone.mixture.log_evidence > -math.inf and alone.evidence_error() < errors[place]:
-            found[place] = alone.mixture.log_evidence
-            integral.own_errors[bytes(members[place])] = alone.evidence_error()
-    if found:
-        integral.mixture.amend(members[list(found)], np.array(list(found.values())))
+        mixture.amend(members[list(found)], np.array(list(found.values())))
 
 
 def _alone(common: Rounds, integral: Integral, members: Ints, tolerance: float, budget: float) -> Integral:
