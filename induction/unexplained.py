@@ -13,7 +13,7 @@ from induction.spaces.space import Space
 Event = tuple[int, float, str]
 """Its timeline, time and node, so that events sort in order."""
 
-_MOST_TRIES = 200
+_MOST_TRIES, _MOST_GATES = 200, 10_000_000
 
 
 def unexplained(question: Question, space: Space, scheme: Likelihood, values: Values, possible: Flags) -> Refusal:
@@ -34,11 +34,11 @@ def unexplained(question: Question, space: Space, scheme: Likelihood, values: Va
 
 
 def _furthest(space: Space, scheme: Likelihood, values: Values, possible: Flags) -> Event | None:
-    """The event at which the longest-lasting structure fails."""
+    """The event at which the longest-lasting structure fails; in a very large space, the longest-lasting found."""
     failures: dict[int, Event] = {}
     furthest: Event | None = None
     scores = np.where(possible, 0.0, -1.0)
-    for _ in range(_MOST_TRIES):
+    for _ in range(min(_MOST_TRIES, 1 + _MOST_GATES // len(space.circuit.gates))):
         if space.weigh(scores[np.newaxis], chances=False).log_evidence[0] == -math.inf:
             break
         failing = [family for family in space.best(scores, 1)[0].tolist() if not possible[family]]
@@ -54,9 +54,15 @@ def _furthest(space: Space, scheme: Likelihood, values: Values, possible: Flags)
 
 
 def _advice(question: Question) -> str:
-    if question.model.background is None:
+    if question.options.lag != "average":
         return (
-            "With no background, every event needs an earlier cause of its own. Give `model.background` a rate, list "
+            "With this `lag` the rate is read at one point of each bin, which may come before the cause or fall in a "
+            'block. Use "lag": "average" or narrower bins, or give `model.background` a rate.'
+        )
+    if question.model.background is None:
+        own = " of its own" if question.scheme == "event" else ""
+        return (
+            f"With no background, every event needs an earlier cause{own}. Give `model.background` a rate, list "
             "the event under `interventions` if it was brought about from outside, or widen the hypotheses."
         )
     return "Check the event's time, give the model's laws more spread, or widen the hypotheses."

@@ -77,17 +77,25 @@ class Space:
 
     def restricted(self, chosen: Ints) -> "Space":
         """The part of the space that has only the families at these sorted indices, with its prior left as it was."""
-        return self._part(chosen, Circuit(prune(self.circuit.gates, self.size, chosen), self.circuit.bias[chosen]))
+        gates, bias = self.circuit
+        if self.listed is None:
+            return self._part(chosen, Circuit(prune(gates, self.size, chosen), bias[chosen]))
+        whole = np.isin(self.listed, chosen).all(axis=1)
+        listed = chosen.searchsorted(self.listed[whole])
+        part = self._part(chosen, list_circuit(len(chosen), listed, bias[self.size :][whole]))
+        part.listed = listed
+        return part
 
     def alone(self, members: Ints) -> "Space":
-        """The space of one structure, whose evidence is therefore that structure's likelihood."""
+        """The space of one structure, or of a part of one, whose evidence is therefore its likelihood."""
         part = self._part(members, product_circuit(np.arange(len(members)), np.zeros(len(members))))
-        part.listed, part._log_total = None, 0.0
+        part.listed, part._log_total, part.scored = None, 0.0, part.families.effect
+        part.slot = part.starts = np.arange(len(members))
         return part
 
     def _part(self, chosen: Ints, circuit: Circuit) -> "Space":
         part = copy.copy(self)
-        for cached in ("count", "everything"):
+        for cached in ("count", "everything", "_positions"):
             part.__dict__.pop(cached, None)
         part.families, part.size, part.slot, part.circuit = self.subset(chosen), len(chosen), self.slot[chosen], circuit
         part.starts = part.slot.searchsorted(np.arange(len(self.scored)))

@@ -1,7 +1,7 @@
 """Integration over unknown parameters: fresh draws from fitted proposals, until the tolerance is met."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from induction.arrays import Floats, Ints
 from induction.precision import MOST_EXCESS
 from induction.question import Options
 from induction.spaces.mixture import NOTABLE, Mixture, log_sum
-from induction.unknowns.budget import WORK_TO_START_ALONE
 from induction.unknowns.rounds import DEBUG, Rounds
 from induction.unknowns.sampler import Draws, Sampler, joined
 from induction.unknowns.sobol import Replicates
@@ -21,12 +20,11 @@ ROUGH = 0.3
 
 _MAJOR = 0.02
 """A structure with more posterior than this meets the tolerance in the common draws, on which the links rest."""
-_LOOSE = 0.15
+LOOSE = 0.15
 """The standard error aimed at for a structure that is reported but not notable."""
 _MOST_REFITS, _PAST_REFITTING = 6, 20_000
 _HOPELESS = 8 * MOST_EXCESS**2
 """An answer is out of reach when the tolerance calls for this many times the draws that can be had."""
-_LEAST_WORK_FOR_IMPROBABLE = 1e6
 
 
 @dataclass
@@ -38,7 +36,9 @@ class Integral:
     """Of the structures that were integrated again, each alone."""
 
     def structure_errors(self, members: Ints) -> Floats:
-        errors = _log_errors(self.mixture.run_sums(members, RUNS))
+        if self.sampler.separable:
+            return np.asarray(np.sqrt((log_errors(self.mixture.table.T) ** 2)[members].sum(axis=1)))
+        errors = log_errors(self.mixture.run_sums(members, RUNS))
         return np.array(list(map(self.own_errors.get, map(bytes, members), errors))) if self.own_errors else errors
 
     def links(self) -> Floats:
@@ -47,10 +47,10 @@ class Integral:
         return np.asarray(self.mixture.links() * (1 - dropped.sum(axis=2, keepdims=True)) + dropped)
 
     def evidence_error(self) -> float:
-        return float(_log_errors(log_sum(self.mixture.joint.reshape(1, RUNS, -1), axis=2))[0])
+        return float(log_errors(log_sum(self.mixture.joint.reshape(1, RUNS, -1), axis=2))[0])
 
 
-def _log_errors(sums: Floats) -> Floats:
+def log_errors(sums: Floats) -> Floats:
     """The standard error of the log of each row's total."""
     relative = np.exp(sums - np.maximum(log_sum(sums, axis=1), -1e300)[:, np.newaxis])
     errors = relative.std(axis=1, ddof=1) * math.sqrt(RUNS)
@@ -60,23 +60,14 @@ def _log_errors(sums: Floats) -> Floats:
     return np.where(errors > ROUGH, np.maximum(errors, gaps / 2), errors)
 
 
-def integral_of(sampler: Sampler, options: Options, budget: float, rng: np.random.Generator) -> Integral:
-    """Draws that serve all structures; then, for any that they serve badly, draws of its own."""
-    start, rounds = sampler.meter.spent, Rounds(sampler, options, budget, rng)
-    integral = _converged(rounds)
-    if options.top and integral.mixture.log_evidence > -math.inf and integral.evidence_error() < ROUGH:
-        _improve_stragglers(rounds, integral, max(sampler.meter.spent - start, _LEAST_WORK_FOR_IMPROBABLE))
-    return integral
-
-
-def _converged(rounds: Rounds) -> Integral:
+def converged(rounds: Rounds) -> Integral:
     budget, wanted = rounds.budget, rounds.adapt()
     for _ in range(_MOST_REFITS):
         integral, wanted = _final(rounds, wanted)
         count = len(integral.draws.table)
         if wanted <= count or min(budget.affordable, budget.room) < 2 * count:
             break
-        if wanted / _HOPELESS > min(budget.affordable, budget.room) and integral.evidence_error() < _LOOSE / 5:
+        if wanted / _HOPELESS > min(budget.affordable, budget.room) and integral.evidence_error() < LOOSE / 5:
             break
         rounds.learn(integral.draws)
         wanted = min(wanted / 8, count)
@@ -105,7 +96,7 @@ def _final(rounds: Rounds, wanted: float) -> tuple[Integral, float]:
         draws = joined((draws, budget.draw(points.next(more))), RUNS)
 
 
-def _reported(integral: Integral, options: Options) -> tuple[Ints, Floats, Floats]:
+def reported(integral: Integral, options: Options) -> tuple[Ints, Floats, Floats]:
     """The members, probabilities and errors of the possible structures that the answer will show."""
     mixture = integral.mixture
     members = mixture.ranked(options.top)[0]
@@ -117,47 +108,11 @@ def _reported(integral: Integral, options: Options) -> tuple[Ints, Floats, Float
 def _wanted(rounds: Rounds, integral: Integral) -> float:
     """The draws that the errors call for, leaving out any structures that are more cheaply integrated alone."""
     options = rounds.options
-    if integral.mixture.log_evidence == -math.inf:
+    if integral.mixture.log_evidence == -math.inf or rounds.sampler.separable:
         return 0.0
     count, worst, notable = len(integral.draws.table), integral.evidence_error(), np.empty(0)
     if options.top:
-        _, probability, errors = _reported(integral, options)
+        _, probability, errors = reported(integral, options)
         worst, notable = errors[probability > _MAJOR].max(initial=worst), errors[probability > NOTABLE]
     scale = count / options.tolerance**2
     return rounds.budget.cheapest(max(count, scale * worst**2), scale * notable**2, options.tolerance)
-
-
-def _improve_stragglers(rounds: Rounds, integral: Integral, spare: float) -> None:
-    """`spare` is the work to spend on improbable structures, whose unknowns may lie far from the posterior's."""
-    options, meter, mixture = rounds.options, rounds.sampler.meter, integral.mixture
-    named = set(map(bytes, mixture.space.members(options.named))) if options.named else set()
-    tried: set[bytes] = set()
-    # Better estimates can change which structures are reported.
-    for _ in range(3):
-        members, probability, errors = _reported(integral, options)
-        keys, notable = list(map(bytes, members)), probability > NOTABLE / 2
-        tolerances = np.where(notable, options.tolerance, max(options.tolerance, _LOOSE))
-        found: dict[int, float] = {}
-        for place in np.lexsort((-probability, [key not in named for key in keys], ~notable)).tolist():
-            if errors[place] <= tolerances[place] or keys[place] in tried:
-                continue
-            work, before = min(rounds.budget.work / 2, math.inf if notable[place] else spare), meter.spent
-            if work < WORK_TO_START_ALONE:
-                break
-            alone = _alone(rounds, integral, members[place], tolerances[place], work)
-            tried.add(keys[place])
-            spare -= 0 if notable[place] else meter.spent - before
-            if alone.mixture.log_evidence > -math.inf and alone.evidence_error() < errors[place]:
-                found[place], integral.own_errors[keys[place]] = alone.mixture.log_evidence, alone.evidence_error()
-        if not found:
-            break
-        mixture.amend(members[list(found)], np.array(list(found.values())))
-
-
-def _alone(common: Rounds, integral: Integral, members: Ints, tolerance: float, budget: float) -> Integral:
-    options = replace(common.options, top=0, named=(), tolerance=tolerance)
-    rounds = Rounds(common.sampler.alone(members), options, budget, common.rng)
-    assert common.pool is not None
-    rounds.learn(joined((common.pool.of_families(members), integral.draws.of_families(members))))
-    common.sampler.meter.spend(WORK_TO_START_ALONE)
-    return _converged(rounds)

@@ -54,7 +54,7 @@ class Lags:
         peaks = []
         for width in _WIDTHS:
             seen = np.maximum(below[width:] - below[:-width], 1e-9)
-            expected = by_chance * (self._edges[width:] - self._edges[:-width])
+            expected = np.maximum(by_chance * (self._edges[width:] - self._edges[:-width]), 1e-12)
             surprise = np.where(seen > np.maximum(expected, 1), seen * np.log(seen / expected) - seen + expected, 0.0)
             for _ in range(count):
                 if surprise[first := int(surprise.argmax())] > 0:

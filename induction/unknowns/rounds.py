@@ -42,7 +42,7 @@ class Rounds:
     def adapt(self) -> float:
         """Refit until more of that would cost more than it saves, and say how many final draws look needed."""
         budget, points = self.budget, Replicates(self.sampler.dimensions, 1, self.rng)
-        half, drawn, from_scratch = budget.work / 2, 0, self.pool is None
+        half, drawn, from_scratch, before = budget.work / 2, 0, self.pool is None, 0.0
         batch = budget.draw(points.next(4))
         if from_scratch and budget.affordable < _FEWEST_DRAWS:
             raise TooCostly
@@ -63,9 +63,11 @@ class Rounds:
                     int(self.sampler.meter.spent),
                 )
             enough = drawn > min(wanted / 4, _LARGEST_POOL) and (done > 2 or not from_scratch)
-            if (settled and enough) or budget.work < half:
+            improving = before > 2 * wanted > 16 * len(batch.table)
+            if (settled and enough and not improving) or budget.work < half:
                 break
-            batch = budget.draw(points.next(self._sized(max(_LATER_ROUND, drawn // 5))))
+            before = wanted
+            batch = budget.draw(points.next(self._sized(max(_LATER_ROUND, drawn // (5 if settled else 12)))))
         return wanted
 
     def learn(self, batch: Draws, exploring: float = _LEAST_EXPLORING) -> tuple[bool, float]:
@@ -90,6 +92,8 @@ class Rounds:
         if settled and len(pool.table) > 2 * fresh:
             self._drop(pool, mixture, targets)
         draws = 1 / (_EVENNESS * tolerance**2)
+        if sampler.separable:
+            return settled, min(overall * draws, _LARGEST_POOL / 2)
         return settled, self.budget.cheapest(overall * draws, need[targets.notable] * draws, tolerance)
 
     def _drop(self, pool: Draws, mixture: Mixture, targets: Targets) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from induction.arrays import Flags, Floats, Ints
+from induction.arrays import Flags, Floats, Ints, Relations
 from induction.hypotheses import Relation
 from induction.likelihood import Families, Values
 from induction.question import Question
@@ -56,13 +56,13 @@ class _Block(NamedTuple):
     proposal: Proposal
     columns: slice
     given: list[int]
-    """The shared scores that they are drawn conditional on."""
+    """The scores that they are drawn conditional on: shared ones or, under `per_link`, the family's own."""
 
 
 class Sampler:
     def __init__(self, question: Question, space: Space, scorer: Scorer, meter: Meter) -> None:
         self.space, self.scorer, self.meter, self.layout = space, scorer, meter, Layout(question)
-        self._explorer = Explorer(question)
+        self._explorer, self._alone = Explorer(question), False
         self._explorers: dict[tuple[int, int, int], Components] = {}
         self.local_size = self.layout.local_size(space.families.relations)
         self.shared: Proposal | None = None
@@ -81,22 +81,27 @@ class Sampler:
         """How many uniforms a draw takes. The families of one effect use the same ones."""
         return len(self.layout.shared) + self.local_size * len(self.space.scored)
 
-    def _blocks_of(self, effect: int, relations: np.ndarray) -> list[_Block]:
-        layout, blocks = self.layout, []
+    @property
+    def separable(self) -> bool:
+        """Whether there are rival families, each of which integrates on its own."""
+        return self.shared is None and not self._alone
+
+    def _blocks_of(self, effect: int, relations: Relations) -> list[_Block]:
+        layout, blocks, linked = self.layout, [], []
+        for parent, cause in enumerate(np.flatnonzero(relations).tolist() if layout.width else ()):
+            if names := layout.of[Relation(relations[cause])]:
+                if (key := (cause, effect, int(relations[cause]))) not in self._explorers:
+                    self._explorers[key] = self._explorer.links(names, [(cause, effect)], 5)
+                start = len(layout.background) + parent * layout.width
+                blocks.append(_Block(Proposal(self._explorers[key], 0, 8), slice(start, start + len(names)), []))
+                linked += range(start, start + len(names))
         if names := layout.background:
             if (key := (effect, effect, 0)) not in self._explorers:
                 self._explorers[key] = self._explorer.background(names, effect)
-            given = layout.shared_columns(relations)
-            blocks.append(
-                _Block(Proposal(self._explorers[key], len(given), 3 * len(names) - 1), slice(len(names)), given)
-            )
-        for parent, cause in enumerate(np.flatnonzero(relations).tolist() if layout.width else ()):
-            if names := layout.of[Relation(relations[cause])]:
-                if (key := (cause, effect, relations[cause])) not in self._explorers:
-                    self._explorers[key] = self._explorer.links(names, [(cause, effect)], 5)
-                start = len(layout.background) + parent * layout.width
-                proposal = Proposal(self._explorers[key], 0, 6)
-                blocks.append(_Block(proposal, slice(start, start + len(names)), []))
+            # The background takes up what the links leave unexplained, so it is drawn last and given them.
+            given = linked or layout.shared_columns(relations)
+            proposal = Proposal(self._explorers[key], len(given), 3 * len(names) - 1 + 2 * bool(linked))
+            blocks.append(_Block(proposal, slice(len(names)), given))
         return blocks
 
     def keep(self, kept: Flags, chances: Floats) -> None:
@@ -109,6 +114,7 @@ class Sampler:
     def alone(self, members: Ints) -> "Sampler":
         """A sampler for one structure, with proposals of its own that start from these."""
         other = copy.copy(self)
+        other._alone = True
         other.space, other.apart = self.space.alone(members), self.apart[members]
         other.shared = None if other.apart.all() else copy.copy(self.shared)
         other._blocks = [
@@ -125,7 +131,8 @@ class Sampler:
         for family, blocks in enumerate(self._blocks):
             for proposal, columns, given in blocks:
                 own = uniforms[:, first + space.slot[family] :: len(space.scored)][:, columns]
-                local[:, family, columns], log_ratio = proposal.draw(shared[:, given], own)
+                before = local[:, family] if self.layout.width else shared
+                local[:, family, columns], log_ratio = proposal.draw(before[:, given], own)
                 offsets[:, family] += log_ratio
         self.meter.spend(count * (_WORK_PER_CELL * space.size + _WORK_PER_BLOCK * sum(map(len, self._blocks))))
         table = offsets.copy()
@@ -150,5 +157,6 @@ class Sampler:
         """`weights` is [family, draw]."""
         for family, blocks in enumerate(self._blocks):
             for proposal, columns, given in blocks:
-                proposal.refit(draws.shared[:, given], draws.local[:, family, columns], weights[family], exploring, rng)
+                before = draws.local[:, family] if self.layout.width else draws.shared
+                proposal.refit(before[:, given], draws.local[:, family, columns], weights[family], exploring, rng)
         self.meter.spend(sum(map(len, self._blocks)) * (150 + 0.03 * len(draws.table)))

@@ -15,11 +15,12 @@ from induction.question import Question
 from induction.spaces.space import Space
 from induction.trajectory import nothing_yet
 from induction.unexplained import unexplained
-from induction.unknowns.integral import ROUGH, Integral, integral_of
+from induction.unknowns.integral import ROUGH, Integral
 from induction.unknowns.layout import unknown_names
 from induction.unknowns.priors import as_values, realise
 from induction.unknowns.rounds import TooCostly
 from induction.unknowns.sampler import Sampler
+from induction.unknowns.stragglers import integral_of
 from induction.work import Meter
 
 _NOISE = 0.5

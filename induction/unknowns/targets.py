@@ -11,7 +11,7 @@ from induction.spaces.mixture import NOTABLE, Mixture
 from induction.unknowns.sampler import Draws, Sampler
 
 _MOST_TARGETS = 96
-_LIGHT_SHARE = 0.3
+_LIGHT_SHARE = 0.25
 """What is spent on improbable structures and on rare families, beside 1 for the notable ones."""
 
 
@@ -63,7 +63,7 @@ def refit(
     rng: np.random.Generator,
 ) -> None:  # fmt: skip
     """Aim every proposal afresh. `need` says how far each target is from being well covered."""
-    elite = int(np.clip(1.2 * math.sqrt(len(pool.table)), 12, 48))
+    elite = int(np.clip(1.2 * math.sqrt(len(pool.table)), 12, 48 if settled else 24))
     own = np.ascontiguousarray(pool.table.T)
     if not sampler.shared:
         sampler.refit_local(pool, normalised(own, elite), exploring / 2, rng)
@@ -71,13 +71,15 @@ def refit(
     by_structure = normalised(structure_terms(mixture, targets.members), elite)
     with np.errstate(divide="ignore"):
         by_family = normalised(np.log(mixture.rows.chances.T) + mixture.joint, elite)
-    shares = np.zeros(len(need))
-    for group, total in ((targets.notable, 1.0), (~targets.notable, _LIGHT_SHARE**2)):
-        shares[group] = total * np.sqrt(need[group]) / np.sqrt(need[group]).sum()
-    family_shares = np.where(mixture.chances > NOTABLE, 1.0, 0.2) * _LIGHT_SHARE**2 / len(own)
+    shares = np.sqrt(need)
+    for group in (targets.notable, ~targets.notable):
+        shares[group] /= shares[group].sum()
     overall = normalised(mixture.joint[np.newaxis], elite)[0]
     # The summed variance of several estimates is least under the root of their summed squared posteriors.
-    weights = np.sqrt(shares @ by_structure**2 + family_shares @ by_family**2 + 0.25 * overall**2)
+    heavy = np.sqrt((shares * targets.notable) @ by_structure**2 + 0.25 * overall**2)
+    light = np.sqrt((shares * ~targets.notable) @ by_structure**2 + (by_family**2).mean(axis=0))
+    weights = np.hypot(heavy / heavy.sum(), _LIGHT_SHARE * light / light.sum())
+    shares[~targets.notable] *= _LIGHT_SHARE**2
     nothing = np.empty((len(weights), 0))
     sampler.shared.refit(nothing, pool.shared, weights, exploring, rng)
     if not sampler.local_size:

@@ -103,7 +103,7 @@ def test_amending_a_structure_keeps_the_answer_consistent(built):
     assert mixture.entropy_bits(2, np.random.default_rng(0)) == pytest.approx(entropy_bits(probability), abs=1e-7)
 
 
-@pytest.mark.parametrize("name", ["both relations", "acyclic", "acyclic overlap"])
+@pytest.mark.parametrize("name", ["both relations", "acyclic", "acyclic overlap", "listed"])
 def test_a_restricted_space_is_the_whole_with_families_impossible(name):
     space = space_of(SPACES[name])
     table = random_table(space, Listing(SPACES[name], space.families), 3, 2.0)
