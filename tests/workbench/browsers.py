@@ -1,5 +1,6 @@
 """Headless Chromium, for tests and benchmarks."""
 
+import os
 import shutil
 from contextlib import contextmanager
 
@@ -7,6 +8,8 @@ import pytest
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
+_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
+"""Chromium will not start its sandbox as root."""
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -15,7 +18,7 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET, chromium_sandbox=not _ROOT)
         yield browser
         browser.close()
 

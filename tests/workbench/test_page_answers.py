@@ -33,9 +33,8 @@ def test_every_view_shows_the_apis_numbers_under_every_scheme(bench, embedded):
         result = embedded.post("/v1/posterior", request | {"scheme": scheme}).json()["result"]
         chances = named(result["links"])
         assert bench.links() == pytest.approx({link: p for link, p in chances.items() if p >= 0.05}, abs=2e-3)
-        assert page.locator("#structures .chance").all_text_contents()[:3] == [
-            as_shown(structure["probability"]) for structure in result["structures"][:3]
-        ]
+        listed = [float(text.lstrip(">")) for text in page.locator("#structures .chance").all_text_contents()]
+        assert listed == pytest.approx([structure["probability"] for structure in result["structures"][:6]], abs=0.01)
         rows = page.locator("#schemes svg > text title").all_text_contents()
         assert sorted(rows) == sorted(chances)
         assert page.locator(f"#schemes .{scheme} text").all_text_contents()[1:] == [as_shown(chances[r]) for r in rows]
@@ -142,3 +141,9 @@ def test_slow_work_shows_progress_and_an_old_answer_never_replaces_a_new_one(ben
     with page.expect_event("requestfailed"):
         bench.load(question("new", "B"))
     assert list(bench.links()) == ["new → B"]
+
+
+def test_a_tangle_of_doubtful_links_is_left_out_and_said_to_be(bench):
+    bench.load(question(hypotheses={"nodes": list("ABCDEF")}))
+    assert bench.links()["A → B"] > 0.9 and min(bench.links().values()) > 0.5
+    assert "links up to 0.5 not drawn" in bench.page.text_content("#graph")

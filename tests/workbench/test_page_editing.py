@@ -97,7 +97,11 @@ def test_simulating_draws_events_from_the_chosen_links(bench, embedded):
 
 def test_a_dropped_table_is_read_by_the_server(bench):
     page = bench.page
-    bench.load(question())
+    bench.drop({"ms.csv": "timeline,node,time,kind,end\nt,pump,1000,intervention,9000\n"})
+    page.locator("#about", has_text="1 trial from ms.csv").wait_for()
+    assert "model" not in bench.request(), "the example's model is in seconds"
+
+    bench.load(question(timelines=[]))
     rows = [f"t{n};a;{n},5;Intervention\r\nt{n};B;{n + 2};event\r\n" for n in range(1, 6)]
     ends = "timeline,end\n" + "".join(f"t{n},{3 * n}\n" for n in range(1, 6)).replace("t1,3", "t1,2")
     bench.drop({"log.csv": "\ufefftimeline;node;time;kind\r\n" + "".join(rows), "timelines.csv": ends})

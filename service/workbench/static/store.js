@@ -18,6 +18,7 @@ export function edit(given, source = state.source, episode = source === state.so
   if (state.request.hypotheses) past.push({ ...state });
   past.splice(0, past.length - MOST_UNDONE);
   const request = { ...record(given), timelines: list(given?.timelines) };
+  if (!request.timelines.length) request.timelines = [{}];
   publish({ request, source, episode: episode < request.timelines.length ? episode : 0 });
 }
 

@@ -32,7 +32,7 @@ export function drawBelief(trajectory, width) {
   const shown = inReadingOrder(links, MOST_LINKS);
   const labels = shown.map((link) => linkLabel(link, width / 3));
   const height = Math.max(20, Math.min(130, 184 / shown.length - GAP));
-  const scaled = height > 35;
+  const scaled = height > 50;
   const [left, right] = [Math.max(26, ...labels.map(textWidth)) + (scaled ? 26 : 14), width - 44];
   const from = trajectory[0].time;
   const to = trajectory.length > 1 ? trajectory.at(-1).time : from + 1;

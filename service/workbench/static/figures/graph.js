@@ -17,13 +17,14 @@ import {
 } from "./drawing.js";
 
 const LEAST_DRAWN = 0.05;
-const MOST_DRAWN = 20;
 const HALF_HEIGHT = 15;
 
 export function drawGraph(links, order, width) {
   const likely = relationsIn(links).filter((link) => link.chance >= LEAST_DRAWN);
-  const drawn = likely.slice(0, MOST_DRAWN);
-  const { places, height } = layOut(links, order, width);
+  // Too many doubtful links make a tangle, so the bar rises. Links that tie go together, and a probable one never goes.
+  const bar = Math.min(0.5, Math.ceil(100 * (likely[Math.max(12, 2 * order.length)]?.chance ?? 0) - 1e-6) / 100);
+  const drawn = likely.filter((link) => link.chance > bar + 1e-6);
+  const { places, height } = layOut(links, order, width, drawn.length > order.length ? 46 : 24);
   const taken = [...places.values()];
   const edges = drawn.map((link) => {
     const siblings = drawn.filter((other) =>
@@ -49,8 +50,7 @@ export function drawGraph(links, order, width) {
     width,
     relations.map((relation) => [sample(relation), relation]),
   );
-  const omitted =
-    likely.length > drawn.length ? `the ${MOST_DRAWN} likeliest links` : `links under ${LEAST_DRAWN} not drawn`;
+  const omitted = bar > 0 ? `links up to ${bar} not drawn` : `links under ${LEAST_DRAWN} not drawn`;
   const cramped = width < 440;
   return figure(
     width,
@@ -82,14 +82,14 @@ export function drawGraph(links, order, width) {
 }
 
 /** Causes face effects where no node is both. Otherwise the nodes stand in a ring. */
-function layOut(links, order, width) {
+function layOut(links, order, width, margin) {
   const [causes, effects] = ["cause", "effect"].map((end) =>
     order.filter((node) => links.some((link) => link[end] === node)),
   );
   const nodes = order.filter((node) => causes.includes(node) || effects.includes(node));
   const facing = !causes.some((node) => effects.includes(node));
   const rows = facing ? Math.max(causes.length, effects.length) : nodes.length;
-  const height = Math.max(nodes.length > 5 ? 340 : 236, rows * (facing ? 38 : 22));
+  const height = Math.max((nodes.length > 5 ? 292 : 188) + 2 * margin, rows * (facing ? 38 : 22));
   const labels = nodes.map((node) => shortened(node, Math.min(width / 5, nodes.length > 6 ? 70 : 110)));
   const halves = labels.map((label) => Math.max(HALF_HEIGHT, textWidth(label) / 2 + 11));
   const reach = Math.min(width / 2 - Math.max(...halves) - 4, nodes.length > 5 ? 230 : 150);
@@ -110,7 +110,7 @@ function layOut(links, order, width) {
         : nodes.length % 2
           ? (1 - Math.cos(turn)) / (1 + lowest)
           : (1 - Math.cos(turn) / lowest) / 2;
-    return { x: width / 2 + reach * Math.sin(turn), y: 24 + depth * (height - 56) };
+    return { x: width / 2 + reach * Math.sin(turn), y: margin + depth * (height - 2 * margin - 8) };
   };
   return {
     height,

@@ -8,6 +8,8 @@ const MOST_STRUCTURES = 6;
 const MOST_PARAMETERS = 12;
 const MOST_LINKS_REPEATED = 4;
 
+/** In a large space every structure may be improbable, and they must still be told apart. */
+const share = (value) => (value > 0 && value < 0.005 ? value.toExponential(0) : chance(value));
 const cell = (...content) => html("td", { class: "number" }, content);
 const chip = (link) => html("span", { class: `chip ${link.relation}` }, linkName(link));
 const table = ([first, ...others], rows) =>
@@ -37,7 +39,7 @@ export function drawStructures({ structures, parameters, entropy_bits, log_evide
     .slice(0, MOST_STRUCTURES)
     .map((structure) => [
       html("td", { title: structure.name }, described(structure, structures[0])),
-      cell(meter(structure.probability), html("span", { class: "chance" }, chance(structure.probability))),
+      cell(meter(structure.probability), html("span", { class: "chance" }, share(structure.probability))),
       scored && cell(structure.log_likelihood?.toFixed(2) ?? "impossible"),
     ]);
   const estimates = parameters

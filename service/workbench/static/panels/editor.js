@@ -165,5 +165,6 @@ export function startEditor() {
   });
   $("#undo").addEventListener("click", undo);
   $("#clear").addEventListener("click", () => editMarks([]));
+  subscribe(hideCursor);
   subscribe(() => ($("#undo").disabled = !canUndo()));
 }

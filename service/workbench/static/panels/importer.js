@@ -66,13 +66,16 @@ async function read(fields) {
     $("#trial"),
     trials.map(({ id }) => html("option", {}, String(id))),
   );
+  // An example's model may be in another unit than the table, and would then give a confident wrong answer.
+  const ownModel = same && !state.source.example && !state.source.truth;
+  const { model, ...question } = same ? state.request : { hypotheses: { nodes: found } };
   const about = [
     `${counted(total, "trial")} from ${[...fields.events.files].map((file) => file.name).join(", ")}.`,
     invalid > 0 && `${invalid} could not be used, such as ${refusal}`,
     total - invalid > trials.length && `${trials.length} are listed here. Send a batch to score them all.`,
-    same && "The hypotheses and model are as they were.",
+    ownModel ? "The hypotheses and model are as they were." : "The model starts with everything unknown.",
   ];
-  showTrial(same ? state.request : { hypotheses: { nodes: found } }, 0, about.filter(Boolean).join(" "));
+  showTrial(ownModel ? state.request : question, 0, about.filter(Boolean).join(" "));
 }
 
 function showTrial(request, trial, about) {
