@@ -20,6 +20,7 @@ class Lease:
     job: Job
     deadline: float
     lost: bool = False
+    cpu_deadline: float = math.inf
     _meter: Meter = field(default_factory=Meter)
 
     def meter(self, allowance: float = math.inf) -> Meter:
@@ -35,16 +36,21 @@ class Lease:
 class LeaseKeeper:
     """A thread that renews the lease of its process's job. It runs during kernels, as they release the GIL."""
 
-    def __init__(self, store: Store, settings: Settings, on_overtime: Callable[[Job], None]) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, on_overtime: Callable[[Job], None], on_hogging: Callable[[Job], None]
+    ) -> None:
         self._store = store
         self._settings = settings
         self._on_overtime = on_overtime
+        self._on_hogging = on_hogging
         self._lease: Lease | None = None
         threading.Thread(target=self._watch, name="lease keeper", daemon=True).start()
 
     @contextmanager
     def keeping(self, job: Job) -> Iterator[Lease]:
         self._lease = Lease(job, time.monotonic() + self._settings.time_limit_seconds)
+        if job.queue.lane == "live":
+            self._lease.cpu_deadline = time.process_time() + self._settings.live_seconds
         try:
             yield self._lease
         finally:
@@ -60,5 +66,7 @@ class LeaseKeeper:
                 with suppress(Unavailable):
                     if time.monotonic() > lease.deadline:
                         self._on_overtime(lease.job)
+                    elif time.process_time() > lease.cpu_deadline:
+                        self._on_hogging(lease.job)
                     elif not self._store.renew(lease.job):
                         lease.lose()

@@ -28,4 +28,4 @@ BROKEN = problem(500, "The computation failed through a fault in the service. Th
 TIMED_OUT = problem(504, "The job ran past the service's time limit. Try a smaller request or a looser tolerance.")
 SUPERSEDED = problem(503, "No worker runs the version of the engine that accepted this job any more. Send it again.")
 NO_ROOM = problem(507, "There is no room to store this result. Delete finished batches, and send this item again.")
-NOT_LIVE = problem(403, "This key is good only for small live calls, and this request needs more work or a larger result.")
+NOT_LIVE = problem(403, "This key is good only for small live calls. This one needs more work, or a larger result.")

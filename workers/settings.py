@@ -41,6 +41,9 @@ class Settings:
     live_processes: int = 1 if CORES < 4 else 2
     bulk_processes: int = min(CORES, 8)
 
+    worker_memory_mb: int = 4096
+
+    live_seconds: float = 4.0
     lease_seconds: float = 15.0
     time_limit_seconds: float = 600.0
     result_seconds: float = 24 * 3600.0

@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import sys
 import time
 from collections.abc import Callable
 from typing import TypeVar
@@ -18,7 +19,7 @@ from workers.monitoring.tally import TALLY
 from workers.operations import OPERATIONS
 from workers.records import Job, Lane, Outcome, Queue
 from workers.runners import MOST_CALLS, calls_for
-from workers.settings import Settings
+from workers.settings import MEGABYTE, Settings
 from workers.stores.interface import Store, Unavailable
 
 LIVE_ALLOWANCE = 500_000
@@ -37,6 +38,17 @@ def give_way(lane: Lane) -> None:
     """Let live calls and the web process have the processor before a bulk worker."""
     if lane == "bulk" and hasattr(os, "nice"):
         os.nice(10)
+
+
+def cap_memory(settings: Settings) -> None:
+    """A job that wants more fails alone. Otherwise the system would pick a process to kill, and it might be Redis."""
+    if sys.platform == "linux":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        cap = settings.worker_memory_mb * MEGABYTE
+        if soft == resource.RLIM_INFINITY or soft > cap:
+            resource.setrlimit(resource.RLIMIT_DATA, (cap, hard))
 
 
 def fail(store: Store, job: Job, outcome: Outcome) -> None:
@@ -58,7 +70,7 @@ class Worker:
         self._queue = queue
         self._name = name
         self._call = call
-        self._keeper = LeaseKeeper(store, settings, self._stop_overtime)
+        self._keeper = LeaseKeeper(store, settings, self._stop_overtime, self._stop_hogging)
         TALLY.report_to(store)
 
     def take_turn(self) -> None:
@@ -116,7 +128,7 @@ class Worker:
 
     def _write(self, lease: Lease, write: Callable[[], Written]) -> Written:
         """Keep trying, so that work finished while the store is down is not thrown away."""
-        lease.deadline = math.inf
+        lease.deadline = lease.cpu_deadline = math.inf
         deadline = time.monotonic() + self._settings.time_limit_seconds
         while True:
             try:
@@ -125,6 +137,21 @@ class Worker:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(self._settings.tick_seconds)
+
+    def _stop_hogging(self, job: Job) -> None:
+        """Some work has escaped the meter, and other live calls are waiting. The answer will be the same in bulk."""
+        try:
+            log.warning(
+                "stopped a job that held the live lane", extra={"job": job.id, "request_id": job.caller.request_id}
+            )
+            metrics.OVERRUNS.add()
+            if job.caller.live_only:
+                fail(self._store, job, problems.NOT_LIVE)
+            else:
+                self._store.move(job, Queue(job.queue.version, "bulk"))  # Upkeep calls a worker to it.
+            TALLY.report()
+        finally:
+            os._exit(1)
 
     def _stop_overtime(self, job: Job) -> None:
         """Nothing can interrupt a kernel, so the process ends, and its runner starts another."""

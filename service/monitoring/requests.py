@@ -47,7 +47,7 @@ def _end(response: Response) -> Response:
     if (cached := environ.get("causaltime.cached")) is not None:
         line["cached"] = cached
         metrics.CACHE_LOOKUPS.add("request", "hit" if cached else "miss")
-    if "<" in route:
+    if request.view_args:
         line |= {name.removesuffix("_id"): id_ for name, id_ in request.view_args.items() if _WORK_ID.fullmatch(id_)}
     routine = route in _ROUTINE and status == 200
     log.log(logging.DEBUG if routine else logging.WARNING if status >= 500 else logging.INFO, "request", extra=line)

@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -15,7 +16,7 @@ from service.logs import JsonLines, PlainLines
 from tests.conftest import need_redis
 from tests.servers import ROOT, environment, eventually, free_port
 from tests.service.faults import FaultyService
-from tests.service.faulty import BLOAT, EXHAUST_MEMORY, OVERRUN
+from tests.service.faulty import BLOAT, EXHAUST_MEMORY, HOG, OVERREACH, OVERRUN
 from tests.service.questions import assert_right, batch, question
 from workers.monitoring.tally import Tally, read_totals
 from workers.settings import Settings
@@ -30,7 +31,7 @@ OURS, THEIRS = "hush-0123456789abcdef", "hush-fedcba9876543210"
 def shared(tmp_path_factory):
     need_redis()
     keys = {"api_keys": f"ours:{OURS},theirs:{THEIRS}", "public_keys": f"web:pk:{SITE}"}
-    limits = {"public_calls_per_minute": RATE, "trusted_proxies": "127.0.0.1", "lease_seconds": 15}
+    limits = {"public_calls_per_minute": RATE, "trusted_proxies": "127.0.0.1", "lease_seconds": 15, "live_seconds": 1}
     with FaultyService(tmp_path_factory.mktemp("shared"), "deployed", log_level="debug", **keys, **limits) as service:
         port, settings = free_port(), environment(**service.settings)
         with (service.folder / "web-2.log").open("w") as log:
@@ -133,6 +134,18 @@ def test_a_public_call_that_proves_large_never_reaches_the_bulk_lane(shared):
     with metrics_rise(shared, {"overruns_total": 1, "answers_total live posterior 403": 1}):
         refused = shared.post("/v1/posterior", question(options={"seed": OVERRUN}), headers=participant("192.0.2.3"))
     assert refused.status_code == 403 and len(shared.starts(OVERRUN)) == 1
+
+
+def test_work_that_escapes_the_meter_is_still_moved_out_of_the_live_lane(shared):
+    with metrics_rise(shared, {"overruns_total": 1, "answers_total bulk posterior 200": 1}):
+        asked = question(options={"seed": HOG})
+        shared.assert_job_right(asked, shared.send("/v1/posterior", asked))
+    shared.assert_working()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap on memory")
+def test_a_job_cannot_take_more_than_a_workers_share_of_memory(shared):
+    assert "out of memory" in shared.post("/v1/posterior", question(options={"seed": OVERREACH})).json()["detail"]
 
 
 def test_a_public_call_cannot_store_a_large_result(shared):

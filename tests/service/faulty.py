@@ -12,10 +12,12 @@ from workers.operations import OPERATIONS
 from workers.worker import LIVE_ALLOWANCE
 
 PAUSE, DIE, EXHAUST_MEMORY, SPIN, SPIN_WITH_GIL, OVERRUN, BLOAT = range(101, 108)
+HOG, OVERREACH = 108, 109
 
 
 def posterior(asked, meter):
     import numba
+    import numpy as np
 
     from induction.answer import Caveat
     from induction.posterior import posterior
@@ -33,6 +35,10 @@ def posterior(asked, meter):
         bytearray(2**62)
     if seed in (SPIN, SPIN_WITH_GIL):
         numba.njit(nogil=seed == SPIN)(spin)(0.3)
+    while seed == HOG and (folder / "starts").read_text().count(f"{HOG} ") == 1:
+        pass
+    if seed == OVERREACH:
+        np.empty(5 * 2**30, np.uint8)  # Untouched, so it costs nothing if it is granted.
     if seed == OVERRUN:
         meter.spend(LIVE_ALLOWANCE + 1)
     answer = posterior(asked, meter)

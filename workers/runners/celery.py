@@ -21,7 +21,7 @@ from workers.settings import Settings
 from workers.stores.interface import Unavailable
 from workers.stores.redis import PREFIX, TIMEOUT_SECONDS, RedisStore, connect
 from workers.upkeep import Upkeep
-from workers.worker import Worker, give_way
+from workers.worker import Worker, cap_memory, give_way
 
 TASK = "causaltime.take_turn"
 
@@ -98,6 +98,7 @@ def work(settings: Settings, version: str, lane: Lane, processes: int) -> None:
     def worker() -> Worker:
         """Made in each child, since neither threads nor connections survive a fork."""
         give_way(lane)
+        cap_memory(settings)
         own = CeleryRunner(settings, version)
         return Worker(settings, own.desk.store, Queue(version, lane), f"{name}:{os.getpid()}", own.call)
 

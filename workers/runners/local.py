@@ -19,7 +19,7 @@ from workers.settings import Settings
 from workers.stores.interface import Unavailable
 from workers.stores.sqlite import SqliteStore
 from workers.upkeep import Upkeep
-from workers.worker import Worker, give_way
+from workers.worker import Worker, cap_memory, give_way
 
 log = logging.getLogger(__name__)
 _SPAWN = multiprocessing.get_context("spawn")
@@ -143,6 +143,7 @@ def _work(
     if serving:
         operations.warm_up()
         give_way(queue.lane)
+        cap_memory(settings)
     worker = Worker(settings, SqliteStore(settings), queue, name, call)
     with suppress(EOFError, OSError):
         while True:
