@@ -3,6 +3,7 @@
 import secrets
 from typing import Any
 
+import orjson
 from marshmallow import Schema, ValidationError, fields, post_load
 
 from induction.model import Model
@@ -82,12 +83,7 @@ class RequestSchema(Record):
         model = _model(given.get("model", {}), template)
         placement = _placement(placing, template, model)
         each = unprompted(model, template, len(effects), placement)
-        if each * given["count"] > MOST_ACTIVATIONS:
-            raise invalid(
-                ("count",),
-                f"Interventions and the background alone would make about {each * given['count']:.3g} activations, and "
-                f"the limit is {MOST_ACTIVATIONS:,}. Lower `count`, or check that the model is in the timeline's unit.",
-            )
+        _check_size(given["count"], each + sum(map(len, template.blocks.values())), nodes)
         cap = options.get("cap", min(CAP + round(_HEADROOM * each), MOST_ACTIVATIONS))
         seed = options["seed"] if "seed" in options else secrets.randbelow(_FRESH_SEEDS)
         names = tuple(sorted(nodes)), tuple(sorted(effects))
@@ -139,6 +135,18 @@ def result(order: Order, answer: Stimuli) -> dict[str, Any]:
         "warnings": [caveat._asdict() for caveat in answer.caveats],
         "settings": resolved(order),
     }
+
+
+def _check_size(count: int, each: float, nodes: set[str]) -> None:
+    if each * count > MOST_ACTIVATIONS:
+        raise invalid(
+            ("count",),
+            f"Interventions, blocks and the background alone would come to about {each * count:.3g}, and the limit is "
+            f"{MOST_ACTIVATIONS:,}. Lower `count`, or check that the model is in the timeline's unit.",
+        )
+    # A timeline may name each node three times, and its times may take half of the result.
+    if (most := limits.RESULT_BYTES // (6 * len(orjson.dumps([*nodes])))) < count:
+        raise invalid(("count",), f"With these names, ask for at most {most:,} timelines, or shorten the names.")
 
 
 def _template(given: dict[str, Any], rules: Rules) -> Timeline:

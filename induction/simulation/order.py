@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from induction.answer import Caveat
-from induction.hypotheses import Structure
-from induction.model import Model
+from induction.hypotheses import Relation, Structure
+from induction.model import Model, Prior
 from induction.simulation.volume import background_events
 from induction.timeline import Timeline
 
@@ -62,5 +64,20 @@ def unprompted(model: Model, template: Timeline, effects: int, placement: Placem
 
 
 def cost(order: Order) -> float:
-    activations = unprompted(order.model, order.template, len(order.effects), order.placement)
-    return 500.0 + order.count * (WORK_PER_TIMELINE + WORK_PER_ACTIVATION * activations * len(order.nodes))
+    activations = unprompted(order.model, order.template, len(order.effects), order.placement) * _offspring(order)
+    blocks = sum(map(len, order.template.blocks.values()))
+    return 500.0 + order.count * (WORK_PER_TIMELINE + WORK_PER_ACTIVATION * (min(activations, order.cap) + blocks))
+
+
+def _offspring(order: Order) -> float:
+    """The most activations that one is expected to lead to, itself included, given time enough; at most the cap."""
+    strength, place = order.model.strength, order.nodes.index
+    generation, total = np.zeros((len(order.nodes), len(order.nodes))), np.ones(len(order.nodes))
+    for cause, effect, relation in order.structure.links:
+        if relation is Relation.GENERATIVE:
+            generation[place(cause), place(effect)] = 1.0 if isinstance(strength, Prior) else strength
+    # Each round doubles the number of generations that have been summed.
+    for _ in range(order.cap.bit_length()):
+        total = np.minimum(total + generation @ total, order.cap)
+        generation = np.minimum(generation @ generation, order.cap)
+    return float(min(total.max(), len(order.nodes)) if order.model.once else total.max())

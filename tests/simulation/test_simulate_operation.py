@@ -5,6 +5,7 @@ from marshmallow import ValidationError
 
 from induction.errors import Refusal
 from induction.simulation import stimuli as engine
+from induction.simulation.order import cost as order_cost
 from induction.work import Meter
 from schemas import simulate
 from schemas.problems import field_errors
@@ -77,6 +78,15 @@ def test_effects_say_who_has_the_background():
     assert list(made(**alone, effects="E")["timelines"][0]["events"]) == ["E"]
 
 
+def test_only_a_structure_that_can_run_away_is_expected_to_cost_its_cap():
+    def cost(structure, cap):
+        return order_cost(simulate.RequestSchema().load(BODY | {"structure": structure, "options": {"cap": cap}}))
+
+    loop = {"links": [{"cause": "A", "effect": "B"}, {"cause": "B", "effect": "A"}]}
+    assert cost(CHAIN, 10**6) < cost(loop, 10**6) == pytest.approx(cost(loop, 10**4))
+    assert cost(CLIQUE, 10**6) > 50 * cost(CLIQUE, 10**4)
+
+
 def test_too_many_runaways_are_refused(monkeypatch):
     monkeypatch.setattr(engine, "MOST_ACTIVATIONS", 20_000)
     with pytest.raises(Refusal, match="cycles run away"):
@@ -88,6 +98,7 @@ def test_too_many_runaways_are_refused(monkeypatch):
     [
         ({"timeline": {"end": 45, "events": {"B": [0, 3]}}}, "/timeline/events/B"),
         ({"timeline": {"end": 45, "counts": {"B": [1]}}}, "/timeline/counts"),
+        ({"effects": "E" * 1000, "count": 100_000}, "/count"),
         ({"model": {"peak": 1}}, "/model/peak"),
         ({"model": {"prevention": {"profile": "pulse"}}}, "/model/prevention/profile"),
         ({"model": {"once": True}}, "/random_interventions/counts/A"),
