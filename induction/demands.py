@@ -14,7 +14,7 @@ from induction.spaces.sizes import (
     family_count,
     gate_count,
 )
-from induction.unknowns.layout import unknown_names
+from induction.unknowns.layout import Layout, unknown_names
 from induction.work import MOST_WORK
 
 MOST_INTEGRATED_FAMILIES = 30_000
@@ -31,20 +31,8 @@ def check(question: Question) -> None:
     _scheme_demands(question).check(question)
     if question.scheme == "summary":
         return
-    families, unknown = family_count(question.hypotheses), unknown_names(question)
-    if unknown and families > MOST_INTEGRATED_FAMILIES:
-        raise Refusal(
-            ("hypotheses",),
-            f"These hypotheses have {families:,} families (a node with its incoming links), and with unknown parameters "
-            f"the limit is {MOST_INTEGRATED_FAMILIES:,}. Set `max_parents`, or give numbers for {', '.join(unknown)}.",
-        )
-    if unknown and _FEWEST_DRAWS * min(families, _FAMILIES_KEPT) * _family_cost(question) > 4 * MOST_WORK:
-        faster = '"scheme": "rate", ' if question.scheme == "event" else ""
-        raise Refusal(
-            ("model",),
-            f"Integrating over {', '.join(unknown)} would take too long with this much data. Give numbers for them "
-            f"(a part of the data will estimate them well), or try {faster}fewer hypotheses or fewer timelines.",
-        )
+    if unknown := unknown_names(question):
+        _check_integral(question, ", ".join(unknown))
     if len(question.options.at) * gate_count(question.hypotheses) * WORK_PER_GATE > MOST_WORK:
         raise Refusal(
             ("options", "at"), "That is too many times for so large a space. List fewer, or set `max_parents`."
@@ -59,6 +47,7 @@ def cost(question: Question) -> float:
         return _OVERHEAD + sums + float(_scheme_demands(question).cost(question))
     families = family_count(question.hypotheses)
     if unknown_names(question):
+        sums *= _FEWEST_DRAWS if Layout(question).shared else 1
         scores = (_FEWEST_DRAWS * families + _TYPICAL_DRAWS * min(families, _FAMILIES_KEPT)) * (1 + times)
     else:
         scores = families * (2 if times else 1)
@@ -71,6 +60,22 @@ def _scheme_demands(question: Question) -> ModuleType:
 
 def _family_cost(question: Question) -> float:
     return float(_scheme_demands(question).family_cost(question))
+
+
+def _check_integral(question: Question, unknown: str) -> None:
+    if (families := family_count(question.hypotheses)) > MOST_INTEGRATED_FAMILIES:
+        raise Refusal(
+            ("hypotheses",),
+            f"These hypotheses have {families:,} families (a node with its incoming links), and with unknown "
+            f"parameters the limit is {MOST_INTEGRATED_FAMILIES:,}. Set `max_parents`, or give numbers for {unknown}.",
+        )
+    if _FEWEST_DRAWS * min(families, _FAMILIES_KEPT) * _family_cost(question) > 4 * MOST_WORK:
+        faster = '"scheme": "rate", ' if question.scheme == "event" else ""
+        raise Refusal(
+            ("model",),
+            f"Integrating over {unknown} would take too long with this much data. Give numbers for them (a part of "
+            f"the data will estimate them well), or try {faster}fewer hypotheses or fewer timelines.",
+        )
 
 
 def _check_space(space: Hypotheses) -> None:

@@ -22,7 +22,7 @@ def known_beliefs(
         times = at[start : start + step]
         log_evidence, entropy, chances = space.weigh(scheme.history(space.families, values, np.array(times), rng)[:, 0])
         if log_evidence.min() == -math.inf:
-            raise nothing_yet(times[log_evidence.argmin()])
+            raise nothing_yet(times[int(log_evidence.argmin())])
         beliefs += map(Belief, times, space.links(chances), entropy.tolist())
     return tuple(beliefs)
 

@@ -8,45 +8,15 @@ import numpy as np
 
 from induction.answer import Structures
 from induction.arrays import Floats, Ints
-from induction.jit import kernel
 from induction.likelihood import Values
 from induction.spaces.space import Space
+from induction.spaces.weights import log_sum, resample, structure_sums
 
 NOTABLE = 1e-5
 """Structures with more posterior than this are held to the tolerance."""
 
 _MOST_TERMS = 1e8
 """A space is listed whole, so that its entropy and its best structures are exact, while that takes fewer terms."""
-
-
-def log_sum(terms: Floats, axis: int = 0) -> Floats:
-    peak = np.maximum(terms.max(axis=axis, keepdims=True), -1e300)
-    with np.errstate(divide="ignore"):
-        return np.asarray(np.log(np.exp(terms - peak).sum(axis=axis)) + peak.squeeze(axis))
-
-
-@kernel
-def _structure_sums(columns: Floats, log_weights: Floats, members: Ints, sums: Floats) -> None:
-    """Write the log of each structure's weighted likelihood, summed over each of some equal runs of rows."""
-    terms = np.empty(len(log_weights) // sums.shape[1])
-    for structure in range(len(members)):
-        for run in range(sums.shape[1]):
-            start = run * len(terms)
-            column = log_weights[start:]
-            for row in range(len(terms)):
-                terms[row] = column[row]
-            for family in members[structure]:
-                column = columns[family, start:]
-                for row in range(len(terms)):
-                    terms[row] += column[row]
-            peak, total = -math.inf, 0.0
-            for term in terms:
-                if term > peak:
-                    peak = term
-            for term in terms:
-                if term > peak - 24.0:
-                    total += math.exp(term - peak)
-            sums[structure, run] = peak + math.log(total) if total else -math.inf
 
 
 class Mixture:
@@ -89,7 +59,7 @@ class Mixture:
     def run_sums(self, members: Ints, runs: int) -> Floats:
         """[structure, run]: the log-likelihood's part from each of some equal runs of rows."""
         sums = np.empty((len(members), runs))
-        _structure_sums(self.columns, self.log_weights, np.ascontiguousarray(members), sums)
+        structure_sums(self.columns, self.log_weights, np.ascontiguousarray(members), sums)
         return sums
 
     def log_likelihood(self, members: Ints) -> Floats:
@@ -199,9 +169,3 @@ def _paired(weights: Floats, absent: np.ndarray, present: np.ndarray) -> Floats:
     """For parts of the posterior [part, cause, effect] within which a link and its reverse are independent."""
     ways = ((absent, absent), (present, absent), (absent, present), (present, present))
     return np.stack([np.einsum("p,pij,pji->ij", weights, *way) for way in ways], axis=-1)
-
-
-def resample(weights: Floats, count: int, rng: np.random.Generator) -> Ints:
-    """Sorted indices in proportion to the weights, by systematic resampling."""
-    cumulative = weights.cumsum()
-    return cumulative.searchsorted((np.arange(count) + 1 - rng.random()) / count * cumulative[-1])

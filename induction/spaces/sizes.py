@@ -7,6 +7,8 @@ from induction.hypotheses import Hypotheses, Link, LinkSpace, StructureList
 MOST_FAMILIES = 2_500_000
 MOST_ACYCLIC_NODES = 10
 WORK_PER_GATE = 0.015
+WEIGHINGS_PER_DRAW = 4
+"""How often a draw of shared unknowns is summed over the space, as the proposals are fitted and refitted."""
 
 
 def most_parents(space: LinkSpace, causes: int) -> int:

@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from induction.arrays import Floats, Ints, Relations
-from induction.hypotheses import Hypotheses, LinkSpace, Relation, Structure, StructureList
+from induction.hypotheses import Hypotheses, Relation, Structure, StructureList
 from induction.likelihood import Families
-from induction.spaces.circuit import add_links, Circuit, add_links, best, prune, sample, weigh
-from induction.spaces.sizes import cycle_nodes, gate_count, most_parents
+from induction.spaces.circuit import Circuit, add_links, best, prune, sample, weigh
+from induction.spaces.families import combined_families, family_keys, family_priors, listed_families, log_weights
+from induction.spaces.sizes import cycle_nodes, gate_count
 from induction.spaces.wiring import acyclic_circuit, list_circuit, product_circuit
 
 
@@ -39,9 +40,9 @@ class Space:
         self.listed: Ints | None = None
         """The members of the caller's own structures, if the space is a list."""
         if isinstance(hypotheses, StructureList):
-            self.families, self.listed = _listed_families(self._incoming(hypotheses.structures), self.scored)
+            self.families, self.listed = listed_families(self._incoming(hypotheses.structures), self.scored)
         else:
-            self.families = _combined_families(hypotheses)
+            self.families = combined_families(hypotheses)
         self.size = len(self.families.effect)
         self.slot = self.scored.searchsorted(self.families.effect)
         """[family]: its effect's place among the scored nodes."""
@@ -49,12 +50,14 @@ class Space:
         """[scored node]: its first family."""
         if isinstance(hypotheses, StructureList):
             assert self.listed is not None
-            self.circuit = list_circuit(self.size, self.listed, _log([each.prior for each in hypotheses.structures]))
+            self.circuit = list_circuit(
+                self.size, self.listed, log_weights([each.prior for each in hypotheses.structures])
+            )
         elif self.acyclic:
             inner = np.array([self.nodes.index(node) for node in cycle_nodes(hypotheses)])
-            self.circuit = acyclic_circuit(self.families, self.slot, _family_priors(hypotheses, self.families), inner)
+            self.circuit = acyclic_circuit(self.families, self.slot, family_priors(hypotheses, self.families), inner)
         else:
-            self.circuit = product_circuit(self.slot, _family_priors(hypotheses, self.families))
+            self.circuit = product_circuit(self.slot, family_priors(hypotheses, self.families))
         self._log_total = 0.0
         self._log_total = self.weigh(np.zeros((1, self.size)), chances=False).log_evidence[0]
 
@@ -151,9 +154,9 @@ class Space:
         incoming = self._incoming(structures)
         members = np.empty(incoming.shape[:2], np.int64)
         for slot, (start, stop) in enumerate(itertools.pairwise((*self.starts, self.size))):
-            known = _keys(self.families.relations[start:stop])
+            known = family_keys(self.families.relations[start:stop])
             order = known.argsort()
-            members[:, slot] = start + order[known.searchsorted(_keys(incoming[:, slot]), sorter=order)]
+            members[:, slot] = start + order[known.searchsorted(family_keys(incoming[:, slot]), sorter=order)]
         return members
 
     def subset(self, chosen: Ints) -> Families:
@@ -182,53 +185,3 @@ _small_space, _large_space = lru_cache(maxsize=64)(Space), lru_cache(maxsize=1)(
 def space_of(hypotheses: Hypotheses) -> Space:
     """The built space. The trials of a study share one, so recent ones are kept."""
     return (_small_space if gate_count(hypotheses) < 20_000 else _large_space)(hypotheses)
-
-
-def _log(weights: Sequence[float]) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log(np.array(weights, np.float64))
-
-
-def _keys(relations: Relations) -> np.ndarray:
-    return np.ascontiguousarray(relations).view(f"V{relations.shape[1]}").ravel()
-
-
-def _listed_families(incoming: Relations, scored: Ints) -> tuple[Families, Ints]:
-    members, relations, total = np.empty(incoming.shape[:2], np.int64), [], 0
-    for slot in range(len(scored)):
-        _, first, inverse = np.unique(_keys(incoming[:, slot]), return_index=True, return_inverse=True)
-        members[:, slot] = total + inverse
-        relations.append(incoming[first, slot])
-        total += len(first)
-    return Families(scored.repeat([len(each) for each in relations]), np.concatenate(relations)), members
-
-
-def _combined_families(space: LinkSpace) -> Families:
-    """Each effect's families, those with fewer parents first."""
-    effects, relations = [], []
-    for effect in space.effects:
-        causes = [space.nodes.index(cause) for cause in space.causes if cause != effect]
-        level, last = np.zeros((1, len(space.nodes)), np.int8), np.array([-1])
-        levels = [level]
-        options, kinds = np.repeat(causes, len(space.relations)), np.tile(space.relations, len(causes))
-        for _ in range(most_parents(space, len(causes))):
-            family, option = np.nonzero(last[:, np.newaxis] < options)
-            level, last = level[family], options[option]
-            level[np.arange(len(level)), last] = kinds[option]
-            levels.append(level)
-        relations.append(np.concatenate(levels))
-        effects.append(np.full(len(relations[-1]), space.nodes.index(effect)))
-    return Families(np.concatenate(effects), np.concatenate(relations))
-
-
-def _family_priors(space: LinkSpace, families: Families) -> Floats:
-    """Log weights, up to a constant for each effect."""
-    parents = np.count_nonzero(families.relations, axis=1)
-    if space.link_prior is None:
-        return np.zeros(len(parents))
-    if space.link_prior == 1:
-        candidates = len(space.causes) - np.isin(space.nodes, space.causes)[families.effect]
-        return np.where(parents == candidates, 0.0, -np.inf)
-    if space.link_prior == 0:
-        return np.where(parents == 0, 0.0, -np.inf)
-    return np.asarray(parents * (math.log(space.link_prior) - math.log((1 - space.link_prior) * len(space.relations))))

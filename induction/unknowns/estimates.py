@@ -5,7 +5,8 @@ import numpy as np
 from induction.answer import Estimate
 from induction.arrays import Flags, Floats
 from induction.hypotheses import Relation
-from induction.spaces.mixture import Mixture, WeightedDraws, log_sum, resample
+from induction.spaces.mixture import Mixture, WeightedDraws
+from induction.spaces.weights import log_sum, resample
 from induction.unknowns.integral import Integral
 from induction.unknowns.priors import realise
 

@@ -8,8 +8,9 @@ import numpy as np
 from induction.arrays import Floats, Ints
 from induction.precision import MOST_EXCESS
 from induction.question import Options
-from induction.spaces.mixture import NOTABLE, Mixture, log_sum
-from induction.unknowns.rounds import DEBUG, Rounds
+from induction.spaces.mixture import NOTABLE, Mixture
+from induction.spaces.weights import log_sum
+from induction.unknowns.rounds import Rounds
 from induction.unknowns.sampler import Draws, Sampler, joined
 from induction.unknowns.sobol import Replicates
 
@@ -34,6 +35,8 @@ class Integral:
     mixture: Mixture
     own_errors: dict[bytes, float] = field(default_factory=dict)
     """Of the structures that were integrated again, each alone."""
+    missed: float = 0.0
+    """How far they then raised the log evidence, if that was more than its error allows."""
 
     def structure_errors(self, members: Ints) -> Floats:
         if self.sampler.separable:
@@ -47,7 +50,7 @@ class Integral:
         return np.asarray(self.mixture.links() * (1 - dropped.sum(axis=2, keepdims=True)) + dropped)
 
     def evidence_error(self) -> float:
-        return float(log_errors(log_sum(self.mixture.joint.reshape(1, RUNS, -1), axis=2))[0])
+        return max(float(log_errors(log_sum(self.mixture.joint.reshape(1, RUNS, -1), axis=2))[0]), self.missed)
 
 
 def log_errors(sums: Floats) -> Floats:
@@ -84,8 +87,6 @@ def _final(rounds: Rounds, wanted: float) -> tuple[Integral, float]:
     while True:
         integral, count = Integral(sampler, draws, sampler.mixture(draws, RUNS)), len(draws.table)
         wanted, most = _wanted(rounds, integral), min(budget.affordable * 0.8, budget.room - count)
-        if DEBUG:
-            print("final", count, int(wanted), int(sampler.meter.spent))
         if wanted <= count or most < count / 4 or wanted / _HOPELESS > most + count:
             return integral, wanted
         if wanted > 5 * count and most > 4 * count and count < _PAST_REFITTING:

@@ -117,10 +117,9 @@ def as_values(model: Model, numbers: dict[str, Number], draws: int) -> Values:
 
 def _law(numbers: dict[str, Number], name: str, law: GammaLaw) -> tuple[Number, Number]:
     mean, spread = numbers[f"{name}.mean"], numbers[f"{name}.{law.spread_is}"]
-    if law.spread_is == "sd":
-        shape = (mean / spread) ** 2
-    else:
-        shape = spread if law.spread_is == "shape" else 1 / spread
+    shape = spread
+    if law.spread_is != "shape":
+        shape = (mean / spread) ** 2 if law.spread_is == "sd" else 1 / spread
     return mean, np.clip(shape, _LEAST_SHAPE, _MOST_SHAPE) if isinstance(shape, np.ndarray) else shape
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from induction.arrays import Floats
-from induction.spaces.mixture import resample
+from induction.spaces.weights import resample
 from induction.unknowns.components import draw, fit
 
 _POINTS_PER_COMPONENT = 96

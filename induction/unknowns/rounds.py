@@ -1,7 +1,6 @@
 """The rounds of drawing and refitting that shape the proposals, within a budget of work."""
 
 import math
-import os
 
 import numpy as np
 
@@ -12,13 +11,12 @@ from induction.unknowns.sampler import Draws, Sampler, joined
 from induction.unknowns.sobol import Replicates
 from induction.unknowns.targets import Targets, refit, structure_terms, targets_of, unevenness
 
-DEBUG = os.environ.get("DEBUG")
 _FIRST_ROUND, _LATER_ROUND, _SMALLEST_ROUND = 512, 256, 32
 _MOST_ROUNDS = 60
 _SETTLED = 20
 """The effective draws in a round from which its weights can be trusted."""
 _LEAST_EXPLORING = 0.06
-_FEWEST_DRAWS = 500
+_FEWEST_DRAWS = 1200
 _LARGEST_POOL = 8_000
 _EVENNESS = 3.0
 """How many times fewer quasi-random draws are needed than independent ones."""
@@ -51,17 +49,6 @@ class Rounds:
         for done in range(1, _MOST_ROUNDS):
             drawn += len(batch.table)
             settled, wanted = self.learn(batch, max(0.3 / done if from_scratch else 0.0, _LEAST_EXPLORING))
-            if DEBUG:
-                print(
-                    "round",
-                    done,
-                    len(batch.table),
-                    "fam",
-                    self.sampler.space.size,
-                    settled,
-                    int(wanted),
-                    int(self.sampler.meter.spent),
-                )
             enough = drawn > min(wanted / 4, _LARGEST_POOL) and (done > 2 or not from_scratch)
             improving = before > 2 * wanted > 16 * len(batch.table)
             if (settled and enough and not improving) or budget.work < half:

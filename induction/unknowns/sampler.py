@@ -10,8 +10,10 @@ from induction.arrays import Flags, Floats, Ints, Relations
 from induction.hypotheses import Relation
 from induction.likelihood import Families, Values
 from induction.question import Question
-from induction.spaces.mixture import Mixture, log_sum
+from induction.spaces.mixture import Mixture
+from induction.spaces.sizes import WEIGHINGS_PER_DRAW, WORK_PER_GATE
 from induction.spaces.space import Space
+from induction.spaces.weights import log_sum
 from induction.unknowns.exploration import Explorer
 from induction.unknowns.layout import Layout
 from induction.unknowns.proposal import Components, Proposal
@@ -87,7 +89,8 @@ class Sampler:
         return self.shared is None and not self._alone
 
     def _blocks_of(self, effect: int, relations: Relations) -> list[_Block]:
-        layout, blocks, linked = self.layout, [], []
+        layout, blocks = self.layout, []
+        linked: list[int] = []
         for parent, cause in enumerate(np.flatnonzero(relations).tolist() if layout.width else ()):
             if names := layout.of[Relation(relations[cause])]:
                 if (key := (cause, effect, int(relations[cause]))) not in self._explorers:
@@ -135,6 +138,8 @@ class Sampler:
                 local[:, family, columns], log_ratio = proposal.draw(before[:, given], own)
                 offsets[:, family] += log_ratio
         self.meter.spend(count * (_WORK_PER_CELL * space.size + _WORK_PER_BLOCK * sum(map(len, self._blocks))))
+        if self.shared:
+            self.meter.spend(count * WEIGHINGS_PER_DRAW * WORK_PER_GATE * len(space.circuit.gates))
         table = offsets.copy()
         step = max(_CHUNK_CELLS // (space.size * (len(space.nodes) if self.layout.width else 1)), 2)
         for rows in np.array_split(np.arange(count), max(count // step, 1)):

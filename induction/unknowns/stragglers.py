@@ -17,33 +17,44 @@ from induction.unknowns.rounds import Rounds
 from induction.unknowns.sampler import Sampler, joined
 
 _LEAST_WORK_FOR_IMPROBABLE = 1e6
+_SURPRISE = 4
 _PASSES = 3
 """Better estimates can change which structures are reported."""
 
 
 def integral_of(sampler: Sampler, options: Options, work: float, rng: np.random.Generator) -> Integral:
     rounds = Rounds(sampler, options, work, rng)
-    integral = converged(rounds)
-    if integral.mixture.log_evidence == -math.inf:
-        return integral
-    if sampler.separable:
-        _improve_families(rounds, integral)
-    elif options.top and integral.evidence_error() < ROUGH:
-        _improve_structures(rounds, integral, max(work - rounds.budget.work, _LEAST_WORK_FOR_IMPROBABLE))
+    for _ in range(_PASSES):
+        integral = converged(rounds)
+        if integral.mixture.log_evidence == -math.inf:
+            break
+        if sampler.separable:
+            _improve_families(rounds, integral)
+            break
+        if not options.top or integral.evidence_error() > ROUGH:
+            break
+        before = integral.mixture.log_evidence
+        leader = _improve_structures(rounds, integral, max(work - rounds.budget.work, _LEAST_WORK_FOR_IMPROBABLE))
+        if leader is None or (rise := integral.mixture.log_evidence - before) < _SURPRISE * options.tolerance:
+            break
+        # A straggler has found a peak that the common draws missed, and other structures will have it too.
+        integral.missed = rise
+        sampler.shared = leader.shared or sampler.shared
     return integral
 
 
-def _improve_structures(rounds: Rounds, integral: Integral, spare: float) -> None:
-    """`spare` is the work to spend on improbable structures."""
+def _improve_structures(rounds: Rounds, integral: Integral, spare: float) -> Sampler | None:
+    """`spare` is the work to spend on improbable structures. Gives the sampler of the one that gained most."""
     options, budget, mixture = rounds.options, rounds.budget, integral.mixture
     named = set(map(bytes, mixture.space.members(options.named))) if options.named else set()
     tried: set[bytes] = set()
+    leader, greatest = None, -math.inf
     for _ in range(_PASSES):
         members, probability, errors = reported(integral, options)
         keys, notable = list(map(bytes, members)), probability > NOTABLE / 2
         tolerances = np.where(notable, options.tolerance, max(options.tolerance, LOOSE))
         found: dict[int, float] = {}
-        for place in np.lexsort((-probability, [key not in named for key in keys], ~notable)).tolist():
+        for place in np.lexsort((-probability, np.array([key not in named for key in keys]), ~notable)).tolist():
             if errors[place] <= tolerances[place] or keys[place] in tried:
                 continue
             work, before = min(budget.work / 2, math.inf if notable[place] else spare), budget.work
@@ -54,9 +65,13 @@ def _improve_structures(rounds: Rounds, integral: Integral, spare: float) -> Non
             spare -= 0 if notable[place] else before - budget.work
             if alone.mixture.log_evidence > -math.inf and alone.evidence_error() < errors[place]:
                 found[place], integral.own_errors[keys[place]] = alone.mixture.log_evidence, alone.evidence_error()
+                log_mass = found[place] + mixture.space.log_prior(members[[place]])[0]
+                if log_mass > greatest and found[place] > mixture.log_likelihood(members[[place]])[0] + 0.1:
+                    leader, greatest = alone.sampler, log_mass
         if not found:
             break
         mixture.amend(members[list(found)], np.array(list(found.values())))
+    return leader
 
 
 def _improve_families(rounds: Rounds, integral: Integral) -> None:
