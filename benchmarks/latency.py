@@ -25,7 +25,7 @@ def serve_bare(mode: str, port: int) -> subprocess.Popen[bytes]:
     if mode == "deployed":
         server = ["gunicorn", f"--bind=127.0.0.1:{port}", "--threads=64", "--keep-alive=75", "--no-control-socket"]
     command = [sys.executable, "-m", *server, *["--threads=64"] * (mode == "embedded"), "benchmarks.latency:bare"]
-    return subprocess.Popen(command, stderr=subprocess.DEVNULL)
+    return subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)  # Scheduled as ours is.
 
 
 def main() -> None:
