@@ -10,6 +10,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from schemas import limits
 from schemas.problems import field_errors
 from service.bodies import BATCH_BYTES, CONTAINERS, parse_json
+from service.uploads import MOST_PARTS
 from tests.bad_input.boundaries import BOUNDARIES, judgments
 from tests.service.questions import question
 from workers.desk import lane_for
@@ -58,6 +59,13 @@ def test_a_client_that_sends_all_before_it_listens_still_hears_the_refusal(deplo
     with closing(HTTPConnection("127.0.0.1", deployed.port, timeout=120)) as connection:
         connection.request("POST", "/v1/batches", b"?" * size, {"Content-Type": "application/json"})
         assert connection.getresponse().status == status
+
+
+@pytest.mark.parametrize(("count", "status"), [(MOST_PARTS, 422), (MOST_PARTS + 1, 413)], ids=["within", "beyond"])
+def test_an_upload_has_only_so_many_parts(deployed, count, status):
+    body = b'--x\r\nContent-Disposition: form-data; name="events"\r\n\r\n\r\n' * count + b"--x--\r\n"
+    form = {"Content-Type": "multipart/form-data; boundary=x"}
+    assert deployed.post("/v1/batches", data=body, headers=form).status_code == status
 
 
 def test_a_request_for_a_large_result_keeps_out_of_the_live_lane():
