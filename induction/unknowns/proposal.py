@@ -10,6 +10,7 @@ from induction.unknowns.components import draw, fit
 
 _POINTS_PER_COMPONENT = 96
 _EM_STEPS = 10
+_WIDE_SHARE, _WIDENING = 0.14, 2.1
 
 
 class Components(NamedTuple):
@@ -53,11 +54,24 @@ class Proposal:
         effective = 1 / (weights @ weights)
         spread = weights @ (points - weights @ points) ** 2 + (0.1 if effective < 4 else 1e-14)
         count = int(min(max(effective / (4 * points.shape[1] + 4), 1), self._most))
-        shares, centres, roots = fit(points, weights, spread, rng.random(count), _EM_STEPS if count > 1 else 0)
-        # Neighbours in this order take neighbouring uniforms, which keeps quasi-random points even.
-        order = np.flatnonzero(shares)
-        order = order[centres[order, self.given].argsort()]
-        fitted = Components(shares[order] / shares.sum() * (1 - exploring), centres[order], roots[order])
-        explorer = self._explorer._replace(shares=self._explorer.shares * exploring)
-        self._components = Components(*map(np.concatenate, zip(fitted, explorer, strict=True)))
-        self._fitted = len(order)
+        close = _fitted(points, weights, spread, count, self.given, rng)
+        # A fit cannot learn of a tail that it never draws from, so a coarser and wider one is mixed in.
+        wide = close if count == 1 else _fitted(points, weights, spread, 1 + count // 5, self.given, rng)
+        wide_share = _WIDE_SHARE if not self.given else _WIDE_SHARE / 2
+        parts = (
+            close._replace(shares=close.shares * (1 - exploring) * (1 - wide_share)),
+            Components(wide.shares * (1 - exploring) * wide_share, wide.centres, wide.roots * _WIDENING),
+            self._explorer._replace(shares=self._explorer.shares * exploring),
+        )
+        self._components = Components(*map(np.concatenate, zip(*parts, strict=True)))
+        self._fitted = len(close.shares) + len(wide.shares)
+
+
+def _fitted(
+    points: Floats, weights: Floats, spread: Floats, count: int, first: int, rng: np.random.Generator
+) -> Components:
+    shares, centres, roots = fit(points, weights, spread, rng.random(count), _EM_STEPS if count > 1 else 0)
+    # Neighbours along the first drawn score take neighbouring uniforms, which keeps quasi-random points even.
+    order = np.flatnonzero(shares)
+    order = order[centres[order, first].argsort()]
+    return Components(shares[order] / shares.sum(), centres[order], roots[order])

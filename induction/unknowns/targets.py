@@ -10,7 +10,7 @@ from induction.hypotheses import Structure
 from induction.spaces.mixture import NOTABLE, Mixture
 from induction.unknowns.sampler import Draws, Sampler
 
-_MOST_TARGETS = 96
+_MOST_TARGETS, _ELITE = 96, 20
 _LIGHT_SHARE = 0.25
 """What is spent on improbable structures and on rare families, beside 1 for the notable ones."""
 
@@ -63,7 +63,7 @@ def refit(
     rng: np.random.Generator,
 ) -> None:  # fmt: skip
     """Aim every proposal afresh. `need` says how far each target is from being well covered."""
-    elite = int(np.clip(1.2 * math.sqrt(len(pool.table)), 12, 48 if settled else 24))
+    elite = int(min(1.2 * math.sqrt(len(pool.table)), _ELITE))
     own = np.ascontiguousarray(pool.table.T)
     if not sampler.shared:
         sampler.refit_local(pool, normalised(own, elite), exploring / 2, rng)
