@@ -6,16 +6,20 @@ out in the tail its delay lies, where a cut on the delay alone would make real t
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from induction.arrays import Floats, Ints
 from induction.event.causes import Records, log_effect
 from induction.gamma import log_density
-from induction.jit import subroutine
+from induction.jit import loop, subroutine
 
 BACKGROUND = -1
+_BOUND = 30.0
+"""A cause with log odds over twice this is bound to act, as at strength 1."""
+_FLOOR = 1e4
+"""Stands in for the log odds against a background that does not exist."""
 
 
 class Assignment(NamedTuple):
@@ -31,7 +35,7 @@ class Assignment(NamedTuple):
     """[event]: how many causes come before it."""
 
 
-@subroutine
+@loop
 def out_of_reach(delays: Records, lag: float, wanted: float) -> bool:
     """Whether every delay law's log density stays under `wanted`, from this lag on."""
     for index in range(len(delays)):
@@ -39,6 +43,45 @@ def out_of_reach(delays: Records, lag: float, wanted: float) -> bool:
         if law.rate * lag < law.shape - 1.0 or log_density(lag, law.shape, law.rate, law.scale) >= wanted:
             return False
     return True
+
+
+@loop
+def _is_bound(cause: Any) -> bool:
+    return bool(cause.log_strength - cause.log_idle > 2.0 * _BOUND)
+
+
+@loop
+def _raise_prices(
+    causes: Records,
+    delays: Records,
+    events: Floats,
+    log_background: Floats,
+    best: Assignment,
+    event_of: Ints,
+    first: int,
+) -> float:
+    """Raise the prices of the bound causes from `first` on, all taken, as far as their events will pay; return scans.
+
+    Left cheap, they would tempt every later event, and each search would run back through the whole timeline.
+    """
+    rise, scans = math.inf, 0.0
+    for taken in range(first, len(event_of)):
+        if not _is_bound(causes[taken]):
+            continue
+        event = event_of[taken]
+        profit = best.profit[event]
+        rise = min(rise, profit - (log_background[event] + _BOUND if log_background[event] > -math.inf else -_FLOOR))
+        for index in range(best.earlier[event] - 1, -1, -1):
+            cause, scans = causes[index], scans + 1.0
+            if index < first or not _is_bound(cause):
+                rise = min(rise, profit - (log_effect(cause, events[event]) - cause.log_idle - best.price[index]))
+            if index < first and out_of_reach(delays, events[event] - cause.time, profit - rise - best.ceiling[index]):
+                break
+    for taken in range(first, len(event_of) if rise > 0.0 else first):
+        if _is_bound(causes[taken]):
+            best.price[taken] += rise
+            best.profit[event_of[taken]] -= rise
+    return scans
 
 
 @subroutine
@@ -50,7 +93,8 @@ def assign(
     profit, price, ceiling = np.zeros(len(events)), np.zeros(len(causes)), np.empty(len(causes))
     event_of, reached_from = np.full(len(causes), -1, np.int64), np.empty(len(causes), np.int64)
     distance, frontier = np.full(len(causes), math.inf), np.empty(len(causes), np.int64)
-    scans, seen, stale = 0.0, 0, 0
+    best = Assignment(cause_of, profit, price, ceiling, earlier)
+    scans, seen, stale, unraised, untaken = 0.0, 0, 0, np.int64(0), 0
     for newcomer in range(len(events) + 1):
         while seen < len(causes) and (newcomer == len(events) or causes[seen].time < events[newcomer]):
             seen += 1
@@ -113,7 +157,13 @@ def assign(
             if last_event == newcomer:
                 break
             last_event, last_cause = reached_from[freed], freed
-    return Assignment(cause_of, profit, price, ceiling, earlier), scans
+
+        while untaken < seen and (event_of[untaken] >= 0 or not _is_bound(causes[untaken])):
+            untaken += 1
+        if untaken == seen:
+            scans += _raise_prices(causes, delays, events, log_background, best, event_of[:seen], unraised)
+            stale, unraised = min(stale, unraised), seen
+    return best, scans
 
 
 @subroutine

@@ -284,7 +284,7 @@ def follow(
                 elif beliefs.clock[0] < math.inf and (subject.once or not stream.given[index]):
                     _wait(beliefs, subject, laws, time, care.negligible)
                     if not stream.given[index]:
-                        work += 0.01 * _observe(beliefs, subject, laws, time, care, children)
+                        work += 0.02 * _observe(beliefs, subject, laws, time, care, children)
                     beliefs.clock[0] = math.inf if subject.once else time
                 index, work = index + 1, work + 0.2 + 0.005 * len(log_prior)
                 if work > most_work:

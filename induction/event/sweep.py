@@ -131,7 +131,7 @@ def sweep(
                     plan, step, ticks, replicate * lanes if drawn else 0, lanes,
                     states, log_weights[:count], anchor, these,
                 )  # fmt: skip
-                work += 0.1 + listed * (0.02 + 0.003 * words)
+                work += 0.1 + listed * (0.03 + 0.005 * words)
                 if listed == 0 or work > most_work:
                     log_total = -math.inf
                     break

@@ -64,3 +64,15 @@ def test_a_hopeless_tangle_gets_a_quick_rough_score():
     (score,), (error,) = problem.score_with(first_look(1))
     problem.b = []
     assert error > 1 and score + 10 * error < problem.score()[0]
+
+
+@pytest.mark.parametrize("rate", [0.0, 1e-6])
+def test_a_long_run_of_sure_effects_is_exact(rate):
+    """Causes come in threes, too far apart to mix, so the whole is the product of its parts."""
+    rng = np.random.default_rng(6)
+    causes, laws = np.array([1.0, 1.4, 2.9]), {"law_a": (1.5, 9.0, 1.0), "background": (rate, 1.0)}
+    events = causes + rng.gamma(9, 1.5 / 9, (700, 3))
+    parts = sum(Problem(20, some, causes, **laws).score()[0] for some in events)
+    shifts = 20 * np.arange(len(events))[:, np.newaxis]
+    whole = Problem(20 * len(events), (events + shifts).ravel(), (causes + shifts).ravel(), **laws)
+    assert whole.score() == (pytest.approx(parts, abs=1e-5), 0)
