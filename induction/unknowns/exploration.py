@@ -58,10 +58,7 @@ class Explorer:
         shares[:grid] = (1 - _FROM_PRIOR - _FROM_PEAKS) / grid
         centres, widths = np.zeros((2, len(boxes), len(names)))
         for column, name in enumerate(names):
-            own = np.array(boxes)
-            if name.startswith("prevention") and any(other.startswith("delay") for other in names):
-                own[:] = (least, most, _DISPERSIONS[0][1] / 10, _DISPERSIONS[1][1])
-            centres[:, column], widths[:, column] = self._in_scores(name, own)
+            centres[:, column], widths[:, column] = self._in_scores(name, np.array(boxes))
         shares = np.append(shares / shares.sum() * (1 - _FROM_PRIOR), _FROM_PRIOR)
         centres, widths = np.vstack((centres, np.zeros(len(names)))), np.vstack((widths, np.ones(len(names))))
         return Components(shares, centres, widths[:, :, np.newaxis] * np.eye(len(names)))

@@ -66,7 +66,7 @@ class Layout:
         return np.asarray(len(self.background) + self.width * np.maximum((relations != 0).cumsum(axis=1) - 1, 0))
 
     def shared_columns(self, relations: Relations) -> list[int]:
-        """The shared scores on which one family's likelihood depends."""
+        """The shared scores on which links of these relations depend."""
         used = relations.tolist()
         return [column for column, name in enumerate(self.shared) if relation_of(name) in used]
 

@@ -1,5 +1,7 @@
 """An importance-sampling proposal for a few unknowns: components fitted to the posterior, and some that explore."""
 
+import copy
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +67,38 @@ class Proposal:
         )
         self._components = Components(*map(np.concatenate, zip(*parts, strict=True)))
         self._fitted = len(close.shares) + len(wide.shares)
+
+
+class SharedProposal:
+    """For the shared unknowns: those of generative links and those of preventative ones are drawn independently.
+
+    Many structures use one kind alone, and a joint fit would spend its points on the other's prior.
+    """
+
+    def __init__(self, size: int, parts: list[tuple[slice, Proposal]]) -> None:
+        self._size, self._parts = size, parts
+
+    def only(self, used: Collection[int]) -> "SharedProposal":
+        """A copy that draws just the parts with these scores, and leaves the others at 0."""
+        return SharedProposal(self._size, [(own, copy.copy(part)) for own, part in self._parts if own.start in used])
+
+    def adopt(self, other: "SharedProposal") -> None:
+        theirs = {own.start: part for own, part in other._parts}
+        self._parts = [(own, theirs.get(own.start, part)) for own, part in self._parts]
+
+    def draw(self, uniforms: Floats) -> tuple[Floats, Floats]:
+        scores, log_ratio = np.zeros((len(uniforms), self._size)), np.zeros(len(uniforms))
+        for own, part in self._parts:
+            scores[:, own], own_ratio = part.draw(scores[:, :0], uniforms[:, own])
+            log_ratio += own_ratio
+        return scores, log_ratio
+
+    def log_ratio(self, scores: Floats) -> Floats:
+        return np.asarray(sum(part.log_ratio(scores[:, :0], scores[:, own]) for own, part in self._parts))
+
+    def refit(self, scores: Floats, weights: Floats, exploring: float, rng: np.random.Generator) -> None:
+        for own, part in self._parts:
+            part.refit(scores[:, :0], scores[:, own], weights, exploring, rng)
 
 
 def _fitted(

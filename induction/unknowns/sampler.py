@@ -16,7 +16,7 @@ from induction.spaces.space import Space
 from induction.spaces.weights import log_sum
 from induction.unknowns.exploration import Explorer
 from induction.unknowns.layout import Layout
-from induction.unknowns.proposal import Components, Proposal
+from induction.unknowns.proposal import Components, Proposal, SharedProposal
 from induction.work import Meter
 
 Scorer = Callable[[Families, Values], Floats]
@@ -67,11 +67,7 @@ class Sampler:
         self._explorer, self._alone = Explorer(question), False
         self._explorers: dict[tuple[int, int, int], Components] = {}
         self.local_size = self.layout.local_size(space.families.relations)
-        self.shared: Proposal | None = None
-        if self.layout.shared:
-            rows, causes = np.nonzero(space.families.relations)
-            pairs = sorted({*zip(causes.tolist(), space.families.effect[rows].tolist(), strict=True)})
-            self.shared = Proposal(self._explorer.links(self.layout.shared, pairs, 12), 0, 14)
+        self.shared = self._shared_proposal() if self.layout.shared else None
         self._blocks = [self._blocks_of(int(effect), row) for effect, row in zip(*space.families, strict=True)]
         self.apart: Flags = np.array([not self.layout.shared_columns(row) for row in space.families.relations])
         """[family]: whether it takes no shared unknown, and so integrates on its own."""
@@ -87,6 +83,18 @@ class Sampler:
     def separable(self) -> bool:
         """Whether there are rival families, each of which integrates on its own."""
         return self.shared is None and not self._alone
+
+    def _shared_proposal(self) -> SharedProposal:
+        (effects, relations), parts = self.space.families, []
+        for relation in (Relation.GENERATIVE, Relation.PREVENTATIVE):
+            if names := self.layout.of[relation]:
+                rows, causes = np.nonzero(relations == relation)
+                pairs = sorted({*zip(causes.tolist(), effects[rows].tolist(), strict=True)})
+                start = self.layout.shared.index(names[0])
+                parts.append(
+                    (slice(start, start + len(names)), Proposal(self._explorer.links(names, pairs, 12), 0, 14))
+                )
+        return SharedProposal(len(self.layout.shared), parts)
 
     def _blocks_of(self, effect: int, relations: Relations) -> list[_Block]:
         layout, blocks = self.layout, []
@@ -119,7 +127,8 @@ class Sampler:
         other = copy.copy(self)
         other._alone = True
         other.space, other.apart = self.space.alone(members), self.apart[members]
-        other.shared = None if other.apart.all() else copy.copy(self.shared)
+        used = self.layout.shared_columns(other.space.families.relations.ravel())
+        other.shared = self.shared.only(used) if self.shared and used else None
         other._blocks = [
             [each._replace(proposal=copy.copy(each.proposal)) for each in self._blocks[f]] for f in members
         ]
@@ -129,7 +138,7 @@ class Sampler:
         space, count, first = self.space, len(uniforms), len(self.layout.shared)
         shared, log_weights = np.zeros((count, first)), np.zeros(count)
         if self.shared:
-            shared, log_weights = self.shared.draw(shared[:, :0], uniforms[:, :first])
+            shared, log_weights = self.shared.draw(uniforms[:, :first])
         local, offsets = np.zeros((count, space.size, self.local_size)), np.zeros((count, space.size))
         for family, blocks in enumerate(self._blocks):
             for proposal, columns, given in blocks:

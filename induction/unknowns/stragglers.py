@@ -39,7 +39,8 @@ def integral_of(sampler: Sampler, options: Options, work: float, rng: np.random.
             break
         # A straggler has found a peak that the common draws missed, and other structures will have it too.
         integral.missed = rise
-        sampler.shared = leader.shared or sampler.shared
+        if sampler.shared and leader.shared:
+            sampler.shared.adopt(leader.shared)
     return integral
 
 

@@ -80,8 +80,7 @@ def refit(
     light = np.sqrt((shares * ~targets.notable) @ by_structure**2 + (by_family**2).mean(axis=0))
     weights = np.hypot(heavy / heavy.sum(), _LIGHT_SHARE * light / light.sum())
     shares[~targets.notable] *= _LIGHT_SHARE**2
-    nothing = np.empty((len(weights), 0))
-    sampler.shared.refit(nothing, pool.shared, weights, exploring, rng)
+    sampler.shared.refit(pool.shared, weights, exploring, rng)
     if not sampler.local_size:
         return
     flows = np.zeros_like(by_family)
@@ -91,7 +90,7 @@ def refit(
     flows += 0.5 * by_family
     if not settled:
         # A family's own weights are free of the other effects' noise, though they favour shared values that suit it.
-        now = sampler.shared.log_ratio(nothing, pool.shared)
+        now = sampler.shared.log_ratio(pool.shared)
         flows += normalised(own + (pool.log_weights - np.where(now > -math.inf, now, math.inf)), elite)
     flows[sampler.apart] = normalised(own[sampler.apart], elite)
     sampler.refit_local(pool, flows, exploring / 1.5, rng)
