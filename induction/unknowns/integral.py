@@ -23,7 +23,7 @@ _MAJOR = 0.02
 """A structure with more posterior than this meets the tolerance in the common draws, on which the links rest."""
 LOOSE = 0.15
 """The standard error aimed at for a structure that is reported but not notable."""
-_MOST_REFITS, _PAST_REFITTING = 6, 20_000
+_MOST_REFITS, _PAST_REFITTING = 3, 20_000
 _HOPELESS = 8 * MOST_EXCESS**2
 """An answer is out of reach when the tolerance calls for this many times the draws that can be had."""
 
@@ -65,10 +65,10 @@ def log_errors(sums: Floats) -> Floats:
 
 def converged(rounds: Rounds) -> Integral:
     budget, wanted = rounds.budget, rounds.adapt()
-    for _ in range(_MOST_REFITS):
-        integral, wanted = _final(rounds, wanted)
+    for refits in range(_MOST_REFITS + 1):
+        integral, wanted = _final(rounds, wanted, refits < _MOST_REFITS)
         count = len(integral.draws.table)
-        if wanted <= count or min(budget.affordable, budget.room) < 2 * count:
+        if wanted <= count or refits == _MOST_REFITS or min(budget.affordable, budget.room) < 2 * count:
             break
         if wanted / _HOPELESS > min(budget.affordable, budget.room) and integral.evidence_error() < LOOSE / 5:
             break
@@ -77,7 +77,7 @@ def converged(rounds: Rounds) -> Integral:
     return integral
 
 
-def _final(rounds: Rounds, wanted: float) -> tuple[Integral, float]:
+def _final(rounds: Rounds, wanted: float, may_refit: bool) -> tuple[Integral, float]:
     """Draw until the tolerance is met or a refit looks cheaper, and say how many draws in all look needed."""
     sampler, budget = rounds.sampler, rounds.budget
     points, most = Replicates(sampler.dimensions, RUNS, rounds.rng), min(budget.affordable * 0.7, budget.room)
@@ -89,7 +89,7 @@ def _final(rounds: Rounds, wanted: float) -> tuple[Integral, float]:
         wanted, most = _wanted(rounds, integral), min(budget.affordable * 0.8, budget.room - count)
         if wanted <= count or most < count / 4 or wanted / _HOPELESS > most + count:
             return integral, wanted
-        if wanted > 5 * count and most > 4 * count and count < _PAST_REFITTING:
+        if may_refit and wanted > 5 * count and most > 4 * count and count < _PAST_REFITTING:
             return integral, wanted
         # Sobol points are evenest in runs of a power of two.
         step = 2 ** int(math.log2(count // RUNS)) // 2
