@@ -21,6 +21,7 @@ _PAST = Care(256, 1e-12, math.inf)
 _STATES, _NEGLIGIBLE, _LEAD = 32, 1e-7, 13.0
 """Futures come from the posterior, so what has a chance of 1e-7 now is revived in no more than that share of them."""
 _DISAGREEMENT = 1.0
+_CALL_WORK = 50.0
 
 
 class Foresight:
@@ -76,7 +77,7 @@ class Foresight:
         beliefs, seed = new_beliefs(len(log_prior), _PAST.states), int(self._rng.random() * 2**32)
         log_prior = np.where(log_prior < math.inf, log_prior, -math.inf)
         scores, work = follow(start, node, episodes, moments, log_prior, care, seed, self._meter.headroom, beliefs)
-        self._meter.spend(work)
+        self._meter.spend(work + _CALL_WORK)
         return finished(Scores(scores, scores)).log_likelihood, beliefs
 
     def _afresh(self, timelines: list[Timeline], level: int) -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from induction.arrays import Floats, Ints, Relations
+from induction.errors import Refusal
 from induction.event.effort import for_presents
 from induction.event.families import TRACES
 from induction.event.follower import Stream
@@ -20,6 +21,11 @@ from induction.work import Meter
 
 RUNAWAY = 2000
 """The activations after which a future is cut short."""
+
+MOST_ACTIVATIONS = 20_000_000
+"""Over all the futures of one action, which are in memory together."""
+
+_PILOT = 64
 
 
 class Futures(NamedTuple):
@@ -46,6 +52,7 @@ class Worlds:
             *(part[rows[:, np.newaxis], np.minimum(family, part.shape[1] - 1)] for part in draws.values)
         )
         scorer = Scorer(question, [self._timeline], meter)
+        self._make_room(len(rows) * len(scorer.activations.time))  # Any of them may have an effect still to come.
         parts = [self._under_way(scorer, draws, rows, column, rng) for column in members.T]
         now = self._timeline.length
         # What happened just now has had no time to act, so it is played again.
@@ -55,6 +62,17 @@ class Worlds:
         parts += [np.broadcast_to(part, (len(rows), len(part))) for part in common]
         self._agenda = np.concatenate(parts, axis=1)
         self._agenda["label"] = 1 + np.arange(self._agenda.shape[1])
+
+    def _make_room(self, activations: float) -> None:
+        """Refuse, or leave the live lane, before the memory is taken."""
+        if activations > MOST_ACTIVATIONS:
+            raise Refusal(
+                ("plan", "futures"),
+                f"These futures would hold about {activations:,.0f} activations, and the limit is "
+                f"{MOST_ACTIVATIONS:,}. Ask for fewer futures or a shorter `plan.horizon`.",
+            )
+        if (work := 0.2 * activations) > self._meter.headroom:
+            self._meter.spend(work)
 
     def _under_way(
         self, scorer: Scorer, draws: WeightedDraws, rows: Ints, members: Ints, rng: np.random.Generator
@@ -95,6 +113,12 @@ class Worlds:
             acts.append(entries(INTERVENTION, index(action.node), now + decision.plan.act_after))
         agenda = np.concatenate([self._agenda, *(np.tile(act, (len(self._agenda), 1)) for act in acts)], axis=1)
         end, once = decision.moments[-1], decision.question.model.once
+        if len(agenda) * RUNAWAY > MOST_ACTIVATIONS / 10:
+            values = Values(*(part[:_PILOT] for part in self._values))
+            pilot = simulate(
+                self._relations[:_PILOT], values, agenda[:_PILOT], end, self._seeds[:_PILOT], once, RUNAWAY
+            )
+            self._make_room(len(pilot.times) * len(agenda) / _PILOT)
         played = simulate(self._relations, self._values, agenda, end, self._seeds, once, RUNAWAY)
         self._meter.spend(0.1 * len(played.times) + 0.2 * agenda.size)
         new = np.ones(len(played.times), np.bool_)

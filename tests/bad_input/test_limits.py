@@ -1,5 +1,6 @@
 """Each limit, from both sides. `python -m benchmarks refusals` times the refusals."""
 
+import tracemalloc
 from contextlib import closing
 from http.client import HTTPConnection
 
@@ -7,14 +8,17 @@ import pytest
 from marshmallow import ValidationError
 from werkzeug.exceptions import RequestEntityTooLarge
 
+from induction.errors import OverBudget
+from induction.work import Meter
 from schemas import limits
 from schemas.problems import field_errors
 from service.bodies import BATCH_BYTES, CONTAINERS, parse_json
 from service.uploads import MOST_PARTS
-from tests.bad_input.boundaries import BOUNDARIES, judgments
-from tests.service.questions import question
+from tests.bad_input.boundaries import BOUNDARIES, judgments, plan
+from tests.service.questions import MODEL, question
 from workers.desk import lane_for
 from workers.operations import OPERATIONS
+from workers.worker import LIVE_ALLOWANCE
 
 SLOW_TO_TAKE = {"structures", "batch_items", "judgments"}
 """These take seconds to read in full, so it is the benchmark that tries them from within."""
@@ -66,6 +70,23 @@ def test_an_upload_has_only_so_many_parts(deployed, count, status):
     body = b'--x\r\nContent-Disposition: form-data; name="events"\r\n\r\n\r\n' * count + b"--x--\r\n"
     form = {"Content-Type": "multipart/form-data; boundary=x"}
     assert deployed.post("/v1/batches", data=body, headers=form).status_code == status
+
+
+@pytest.mark.parametrize(("rate", "causes"), [(1000, 1), (0.1, 2000)], ids=["background", "pending"])
+def test_futures_that_would_not_fit_in_memory_are_stopped_before_they_are_played(rate, causes):
+    def answer(futures, meter):
+        body = plan(futures=futures) | {"model": MODEL | {"background": {"rate": rate}}}
+        body["timelines"][0]["interventions"]["A"] = [9] * causes
+        return OPERATIONS["interventions"].answer(OPERATIONS["interventions"].load(body), meter, "version")
+
+    assert b'"/plan/futures"' in answer(50_000, Meter()).body
+    tracemalloc.start()
+    try:
+        with pytest.raises(OverBudget):
+            answer(5_000, Meter(LIVE_ALLOWANCE))
+        assert tracemalloc.get_traced_memory()[1] < 40 * 2**20
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_request_for_a_large_result_keeps_out_of_the_live_lane():
