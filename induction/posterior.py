@@ -168,3 +168,4 @@ def warm_up() -> None:
         posterior(question, Meter())
     space = space_of(hypotheses)
     space.sample(np.zeros((1, space.size)), np.zeros(1, np.int64), np.random.default_rng(0))
+    space.restricted(np.arange(space.size))

@@ -16,7 +16,7 @@ _MOST_ROUNDS = 60
 _SETTLED = 20
 """The effective draws in a round from which its weights can be trusted."""
 _LEAST_EXPLORING = 0.06
-_FEWEST_DRAWS = 1200
+_FEWEST_DRAWS_PER_EFFECT = 300
 _LARGEST_POOL = 8_000
 _EVENNESS = 3.0
 """How many times fewer quasi-random draws are needed than independent ones."""
@@ -42,7 +42,7 @@ class Rounds:
         budget, points = self.budget, Replicates(self.sampler.dimensions, 1, self.rng)
         half, drawn, from_scratch, before = budget.work / 2, 0, self.pool is None, 0.0
         batch = budget.draw(points.next(4))
-        if from_scratch and budget.affordable < _FEWEST_DRAWS:
+        if from_scratch and budget.affordable < _FEWEST_DRAWS_PER_EFFECT * (3 + len(self.sampler.space.scored)):
             raise TooCostly
         count = self._sized(_FIRST_ROUND if from_scratch else _LATER_ROUND)
         batch = joined((batch, budget.draw(points.next(count - 4))))
