@@ -60,7 +60,8 @@ def test_a_job_goes_from_queued_to_running_to_done(store):
     assert store.report("lab", "a") is None
     assert store.accept(sent) == 1
     assert store.report("lab", "a") == "queued"
-    assert store.claim(LIVE, "worker") == (held := replace(sent, attempts=1, holder="worker"), 0)
+    held = replace(sent, attempts=1, holder="worker")
+    assert store.claim(LIVE, "worker") == (held, 0)
     assert store.report("lab", "a") == "running"
     store.finish(held, RESULT)
     assert store.report("lab", "a") == RESULT
