@@ -147,6 +147,20 @@ def test_owners_take_turns_and_so_do_their_batches(store):
     assert order == ["x.0", "z.0", "y.0", "z.1", "single", "x.1", "y.1", "x.2", "y.2"]
 
 
+@pytest.mark.parametrize("rival", ["lab", "other"])
+def test_a_batch_of_long_items_waits_until_the_others_have_had_as_much_time(store, rival):
+    def work(ticks):
+        chunk = claim(store, BULK)
+        assert all(store.renew(chunk) for _ in range(ticks))
+        return chunk.batch
+
+    add_batch(store, "long", 9)
+    work(50)  # With nobody waiting, this is not held against it.
+    add_batch(store, "short", 9, rival)
+    order = [work(3), *(work(1) for _ in range(5))]
+    assert order == ["long", "short", "short", "short", "long", "short"]
+
+
 def test_a_batch_gathers_pages_in_any_order_and_gives_back_unused_room(store):
     add_batch(store, "b", 3)
     assert (store.brief("b"), store.usage("lab")) == (b"brief", Usage(1, 1000))

@@ -66,8 +66,7 @@ function store.cancel(owner, id)
     for _, chunk in ipairs(call('SMEMBERS', key('chunks', id))) do drop(chunk) end
     call('HINCRBY', key('waiting'), queue, 0 - call('LLEN', key('line', queue, owner, id)))
     call('DEL', key('chunks', id), key('line', queue, owner, id))
-    call('LREM', key('lines', queue, owner), 0, id)
-    if call('EXISTS', key('lines', queue, owner)) == 0 then call('LREM', key('owners', queue), 0, owner) end
+    close_line(queue, owner, id)
     end_batch(id, owner, 'cancelled')
 end
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from workers.records import Batch, Job, Outcome, Page, Queue, QueueState, Report, Usage
 
-FORMAT = 1
+FORMAT = 2
 """The layout of what is stored. It is part of every name, so that no release reads another's layout."""
 
 GRACE_SECONDS = 60
@@ -44,11 +44,15 @@ class Store(Protocol):
     def claim(self, queue: Queue, holder: str) -> tuple[Job, int] | None:
         """Lease the next job, and say how many still wait.
 
-        Owners take turns. So do an owner's batches, with the owner's single jobs counted as one more.
+        Owners take turns. So do an owner's batches, with the owner's single jobs counted as one more. One that has
+        spent more of the workers' time is passed over until the others catch up. A newcomer starts level with the least.
         """
 
     def renew(self, job: Job) -> bool:
-        """Extend a lease. False if it has been lost, in which case every write for this claim is ignored."""
+        """Extend a lease. False if it has been lost, in which case every write for this claim is ignored.
+
+        A renewal in the bulk lane counts as one tick spent, by the job's owner and by its batch.
+        """
 
     def finish(self, job: Job, outcome: Outcome) -> None: ...
 

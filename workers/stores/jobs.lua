@@ -1,7 +1,8 @@
--- Queues, leases and the cache. `prefix`, `grace` and `settings` are set by redis.py. The keys, after the prefix:
+-- Queues, leases and the cache. This follows turns.lua, and redis.py sets `prefix`, `grace` and `settings`.
+-- The keys, after the prefix:
 --   job:ID                     hash    a job that has not ended
---   owners:QUEUE               list    owners with jobs waiting, in turn order
---   lines:QUEUE:OWNER          list    that owner's batches in turn order, with '' for the single jobs
+--   owners:QUEUE               round   owners with jobs waiting
+--   lines:QUEUE:OWNER          round   that owner's batches, with '' for the single jobs
 --   line:QUEUE:OWNER:BATCH     list    job ids
 --   waiting                    hash    queue -> count
 --   leases                     zset    job id -> when the lease lapses
@@ -15,7 +16,6 @@
 --   counts                     hash    a series of a metric -> its total
 --   reported:PROCESS           string  the serial of that process's last report of counts
 
-local call = redis.call
 local clock = call('TIME')  -- One clock for every machine.
 local now = clock[1] + clock[2] / 1e6
 
@@ -89,12 +89,15 @@ end
 
 local function line_up(id)
     local queue, owner, batch = unpack(call('HMGET', key('job', id), 'queue', 'owner', 'batch'))
-    if call('RPUSH', key('line', queue, owner, batch), id) == 1
-        and call('RPUSH', key('lines', queue, owner), batch) == 1 then
-        call('RPUSH', key('owners', queue), owner)
+    if call('RPUSH', key('line', queue, owner, batch), id) == 1 and join(key('lines', queue, owner), batch) then
+        join(key('owners', queue), owner)
     end
     call('ZADD', key('attended'), 'NX', now, queue)
     return call('HINCRBY', key('waiting'), queue, 1)
+end
+
+local function close_line(queue, owner, batch)
+    if leave(key('lines', queue, owner), batch) then leave(key('owners', queue), owner) end
 end
 
 local function add(id, payload, owner, request_id, live_only, queue, operation, batch, places)
@@ -138,12 +141,13 @@ function store.report(owner, id)
 end
 
 function store.claim(queue, holder)
-    local owner = call('LPOP', key('owners', queue))
+    local owner = next_in(key('owners', queue))
     if not owner then return false end
-    local batch = call('LPOP', key('lines', queue, owner))
+    local batch = next_in(key('lines', queue, owner))
     local id = call('LPOP', key('line', queue, owner, batch))
-    if call('EXISTS', key('line', queue, owner, batch)) == 1 then call('RPUSH', key('lines', queue, owner), batch) end
-    if call('EXISTS', key('lines', queue, owner)) == 1 then call('RPUSH', key('owners', queue), owner) end
+    if call('EXISTS', key('line', queue, owner, batch)) == 0 then close_line(queue, owner, batch) end
+    go_last(key('lines', queue, owner), batch)
+    go_last(key('owners', queue), owner)
     if batch ~= '' then call('HSET', key('batch', batch), 'status', 'running') end
     call('HSET', key('job', id), 'holder', holder)
     call('ZADD', key('leases'), now + settings.lease_seconds, id)
@@ -151,8 +155,15 @@ function store.claim(queue, holder)
         unpack(call('HMGET', key('job', id), 'request_id', 'live_only', 'operation', 'payload'))}
 end
 
-function store.renew(id, holder)
-    return holds(id, holder) and call('ZADD', key('leases'), now + settings.lease_seconds, id) + 1
+function store.renew(id, holder, bulk)
+    if not holds(id, holder) then return false end
+    call('ZADD', key('leases'), now + settings.lease_seconds, id)
+    if bulk == '1' then
+        local queue, owner, batch = unpack(call('HMGET', key('job', id), 'queue', 'owner', 'batch'))
+        spend_tick(key('owners', queue), owner)
+        spend_tick(key('lines', queue, owner), batch)
+    end
+    return true
 end
 
 function store.finish(id, holder, outcome)

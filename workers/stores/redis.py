@@ -17,6 +17,8 @@ PREFIX = f"causaltime:{FORMAT}:"
 TIMEOUT_SECONDS = 2.0
 """After this long a frozen Redis counts as down."""
 
+_SCRIPTS = ("turns", "jobs", "batches", "upkeep")
+
 
 def connect(url: str) -> redis.Redis:
     try:
@@ -79,7 +81,7 @@ class RedisStore:
         ), waiting
 
     def renew(self, job: Job) -> bool:
-        return bool(self._call("renew", job.id, job.holder))
+        return bool(self._call("renew", job.id, job.holder, int(job.queue.lane == "bulk")))
 
     def finish(self, job: Job, outcome: Outcome) -> None:
         self._call("finish", job.id, job.holder, _pack(outcome))
@@ -156,7 +158,7 @@ def _source(settings: Settings) -> str:
         "key_storage": settings.key_storage_mb * MEGABYTE,
     }
     table = ", ".join(f"{name} = {value}" for name, value in values.items())
-    files = [Path(__file__).with_name(f"{name}.lua").read_text("utf-8") for name in ("jobs", "batches", "upkeep")]
+    files = [Path(__file__).with_name(f"{name}.lua").read_text("utf-8") for name in _SCRIPTS]
     header = f"local prefix, grace, settings = '{PREFIX}', {GRACE_SECONDS}, {{{table}}}\n"
     return header + "".join(files)
 

@@ -79,7 +79,9 @@ class SqliteJobs:
 
     def claim(self, queue: Queue, holder: str) -> tuple[Job, int] | None:
         with self._transaction():
-            query = "SELECT owner, batch FROM lines WHERE queue = ? ORDER BY owner_turn, turn LIMIT 1"
+            query = (
+                "SELECT owner, batch FROM lines WHERE queue = ? ORDER BY owner_spent, owner_turn, spent, turn LIMIT 1"
+            )
             if not (lines := self._run(query, str(queue))):
                 return None
             line = {"queue": str(queue), "owner": lines[0][0], "batch": lines[0][1]}
@@ -103,9 +105,15 @@ class SqliteJobs:
 
     def renew(self, job: Job) -> bool:
         lease_end = time.time() + self.settings.lease_seconds
-        return bool(
-            self._run(f"UPDATE jobs SET lease_end = ? WHERE {_HELD} RETURNING 1", lease_end, job.id, job.holder)
-        )
+        with self._transaction():
+            held = self._run(f"UPDATE jobs SET lease_end = ? WHERE {_HELD} RETURNING 1", lease_end, job.id, job.holder)
+            if held and job.queue.lane == "bulk":
+                self._run(
+                    """UPDATE lines SET owner_spent = owner_spent + 1, spent = spent + (batch = ?)
+                    WHERE queue = ? AND owner = ?""",
+                    *(job.batch, str(job.queue), job.caller.name),
+                )
+            return bool(held)
 
     def finish(self, job: Job, outcome: Outcome) -> None:
         with self._transaction():
@@ -154,10 +162,12 @@ class SqliteJobs:
         return self._waiting(job.queue)
 
     def _line_up(self, queue: str, owner: str, batch: str, count: int) -> None:
-        owner_turn = "(SELECT owner_turn FROM lines WHERE queue = :queue AND owner = :owner)"
+        least_spent = "(SELECT min(owner_spent) FROM lines WHERE queue = :queue)"
         self._run(
-            f"""INSERT INTO lines VALUES (:queue, :owner, :batch, :count, coalesce({owner_turn}, {_LAST_TURN}),
-            {_LAST_TURN}) ON CONFLICT DO UPDATE SET waiting = waiting + :count""",
+            f"""INSERT INTO lines SELECT :queue, :owner, :batch, :count, coalesce(min(owner_spent), {least_spent}, 0),
+                coalesce(min(owner_turn), {_LAST_TURN}), coalesce(min(spent), 0), {_LAST_TURN}
+            FROM lines WHERE queue = :queue AND owner = :owner
+            ON CONFLICT DO UPDATE SET waiting = waiting + :count""",
             queue=queue,
             owner=owner,
             batch=batch,

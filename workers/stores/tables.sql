@@ -20,11 +20,13 @@ CREATE TABLE IF NOT EXISTS payloads (
     content BLOB NOT NULL
 );
 
--- A line is one batch, or one owner's single jobs. The lowest turn goes next.
+-- A line is one batch, or one owner's single jobs. Of those that have spent least, the lowest turn goes next.
 CREATE TABLE IF NOT EXISTS lines (
     queue TEXT, owner TEXT, batch TEXT,
     waiting INTEGER NOT NULL,
+    owner_spent INTEGER NOT NULL,
     owner_turn INTEGER NOT NULL,
+    spent INTEGER NOT NULL,
     turn INTEGER NOT NULL,
     PRIMARY KEY (queue, owner, batch)
 ) WITHOUT ROWID;
