@@ -57,6 +57,7 @@ def handle_errors(app: Flask) -> None:
         advice = {
             "queue": "You have as much work queued as your quota allows. Wait for some to finish, or send a batch.",
             "storage": "This batch does not fit in your storage quota. Delete finished batches, or send fewer items.",
+            "cache": "Your last minute's results fill the cache. Wait a minute, or ask for smaller results.",
         }
         return problem_response(problem(429, advice[error.what]))
 

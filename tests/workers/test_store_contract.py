@@ -233,7 +233,8 @@ def test_the_cache_drops_spare_results_first_and_fresh_ones_never(make_store):
     run(store, "second", large)
     run(store, "third", Outcome(200, b"x" * 3500))
     assert (store.report("lab", "spare"), store.report("lab", "first").status) == (None, 200)
-    assert refusal(lambda: store.accept(job("more"))) == ("cache", False)
+    assert refusal(lambda: store.accept(job("more"))) == ("cache", True)
+    assert store.accept(job("more", "other"))
 
 
 def test_the_cache_drops_the_oldest_once_their_callers_have_had_time(make_store, monkeypatch):

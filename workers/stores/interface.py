@@ -11,6 +11,9 @@ FORMAT = 2
 GRACE_SECONDS = 60
 """A job's outcome is not dropped to make room until its caller has had this long to fetch it."""
 
+CACHE_SHARE = 1 / 16
+"""When fresh outcomes take twice the cache's room, an owner who has more than this share of it must wait."""
+
 HEARTBEAT_TICKS = 5
 
 

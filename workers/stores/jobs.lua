@@ -9,7 +9,7 @@
 --   outcome:OWNER:ID           string  three digits of status, then the body
 --   cached, spare              zset    OWNER:ID -> when it was made
 --   sizes                      hash    OWNER:ID -> bytes
---   usage                      hash    places, storage, cache, places:OWNER, storage:OWNER
+--   usage                      hash    places, storage, cache, and each of them with :OWNER
 --   ended:ID                   stream  wakes those who wait
 --   attended                   zset    queue -> when a worker was last seen
 --   heartbeats                 zset    "QUEUE WARM WORKER" -> when it lapses
@@ -38,8 +38,10 @@ local function announce_end(id)
     call('EXPIRE', key('ended', id), 10)
 end
 
+local function owner_of(entry) return entry:match('^[^:]*') end
+
 local function forget(entry)
-    call('HINCRBY', key('usage'), 'cache', 0 - (call('HGET', key('sizes'), entry) or 0))
+    use(owner_of(entry), 'cache', 0 - (call('HGET', key('sizes'), entry) or 0))
     call('HDEL', key('sizes'), entry)
     call('ZREM', key('cached'), entry)
     call('ZREM', key('spare'), entry)
@@ -51,7 +53,7 @@ local function keep(entry, outcome, tier)
     call('SET', key('outcome', entry), outcome, 'PX', math.ceil(settings.result_seconds * 1000))
     call('ZADD', key(tier), now, entry)
     call('HSET', key('sizes'), entry, #outcome)
-    call('HINCRBY', key('usage'), 'cache', #outcome)
+    use(owner_of(entry), 'cache', #outcome)
 end
 
 local function trim_cache(size)
@@ -78,7 +80,7 @@ local function refusal(owner, places, storage, bytes)
     if used('places') + places > settings.queue_places then return {'queue', 0} end
     if storage > 0 and used('storage') + storage > settings.storage then return {'storage', 0} end
     trim_cache(settings.cache)
-    if used('cache') > 2 * settings.cache then return {'cache', 0} end
+    if used('cache') > 2 * settings.cache and used('cache:' .. owner) > settings.key_cache then return {'cache', 1} end
     local shortfall = memory_shortfall(bytes)
     if shortfall > 0 and shortfall <= used('cache') then
         trim_cache(used('cache') - shortfall)

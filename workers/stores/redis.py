@@ -11,7 +11,7 @@ from redis.retry import Retry
 
 from workers.records import Batch, Caller, Job, Outcome, Page, Queue, QueueState, Report, Usage
 from workers.settings import MEGABYTE, BadSetting, Settings
-from workers.stores.interface import FORMAT, GRACE_SECONDS, HEARTBEAT_TICKS, Full, Unavailable
+from workers.stores.interface import CACHE_SHARE, FORMAT, GRACE_SECONDS, HEARTBEAT_TICKS, Full, Unavailable
 
 PREFIX = f"causaltime:{FORMAT}:"
 TIMEOUT_SECONDS = 2.0
@@ -154,6 +154,7 @@ def _source(settings: Settings) -> str:
         "queue_places": settings.queue_places,
         "key_queue_places": settings.key_queue_places,
         "cache": settings.cache_mb * MEGABYTE,
+        "key_cache": CACHE_SHARE * settings.cache_mb * MEGABYTE,
         "storage": settings.storage_mb * MEGABYTE,
         "key_storage": settings.key_storage_mb * MEGABYTE,
     }

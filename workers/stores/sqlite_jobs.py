@@ -10,7 +10,7 @@ from typing import Any
 
 from workers.records import Caller, Job, Outcome, Queue, Report, Usage
 from workers.settings import MEGABYTE, Settings
-from workers.stores.interface import FORMAT, GRACE_SECONDS, Full, Unavailable
+from workers.stores.interface import CACHE_SHARE, FORMAT, GRACE_SECONDS, Full, Unavailable
 
 _HELD = "id = ? AND holder = ?"
 _LAST_TURN = "(SELECT coalesce(max(turn), 0) + 1 FROM lines WHERE queue = :queue)"
@@ -146,8 +146,10 @@ class SqliteJobs:
                 raise Full("queue", own)
             if storage and usage.storage + storage > most_mb * MEGABYTE:
                 raise Full("storage", own)
-        if self._trim_cache() > 2 * self.settings.cache_mb * MEGABYTE:
-            raise Full("cache", own=False)
+        room = self.settings.cache_mb * MEGABYTE
+        overfull = self._trim_cache() > 2 * room
+        if overfull and self._value("SELECT cache FROM usage WHERE owner = ?", owner) > CACHE_SHARE * room:
+            raise Full("cache", own=True)
 
     def _add(self, jobs: Sequence[Job]) -> int:
         """Queue jobs that share a line."""
