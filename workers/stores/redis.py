@@ -30,8 +30,11 @@ def connect(url: str) -> redis.Redis:
             protocol=2,
             max_connections=10_000,
         )
-    except ValueError as error:
-        raise BadSetting(f"CAUSALTIME_REDIS_URL cannot be read: {error}") from None
+    except ValueError:  # Its message can quote the password.
+        raise BadSetting(
+            "CAUSALTIME_REDIS_URL cannot be read. Give redis://:PASSWORD@HOST:PORT/0, or rediss:// or unix://, and "
+            "percent-encode any / ? or # in the password."
+        ) from None
 
 
 class RedisStore:

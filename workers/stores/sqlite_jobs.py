@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from workers.records import Caller, Job, Outcome, Queue, Report, Usage
-from workers.settings import MEGABYTE, Settings
+from workers.settings import MEGABYTE, BadSetting, Settings
 from workers.stores.interface import CACHE_SHARE, FORMAT, GRACE_SECONDS, Full, Unavailable
 
 _HELD = "id = ? AND holder = ?"
@@ -18,6 +18,11 @@ _LAST_TURN = "(SELECT coalesce(max(turn), 0) + 1 FROM lines WHERE queue = :queue
 
 class SqliteJobs:
     def __init__(self, settings: Settings) -> None:
+        if sqlite3.sqlite_version_info < (3, 35):  # For RETURNING.
+            raise BadSetting(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and running without Redis needs 3.35 or later. "
+                "Use a Python with a newer one, such as conda's."
+            )
         self.settings = settings
         self._thread = threading.local()
         try:
