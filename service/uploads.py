@@ -29,6 +29,9 @@ def uploaded_batch() -> Iterator[Batch]:
     except RequestEntityTooLarge:
         limit = f"{BATCH_BYTES // MEGABYTE} MB in {MOST_PARTS:,} files"
         raise RequestEntityTooLarge(f"The upload is over the limit of {limit}. Send it in parts.") from None
+    for name, text in request.form.items(multi=True):
+        if "\N{REPLACEMENT CHARACTER}" in text:  # Werkzeug has lost the bytes, and two names may have become one.
+            raise invalid((name,), "This part is not UTF-8 text. Save it in UTF-8, or send it as a file with a name.")
     for name, _ in parts:
         if name not in _PARTS:
             raise invalid((name,), f"Unknown part. The parts are {', '.join(_PARTS)}.{suggestion(name, _PARTS)}")

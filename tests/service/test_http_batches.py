@@ -60,6 +60,7 @@ def test_uploaded_tables_come_back_as_a_table(service):
         ({"events": EVENTS}, 422, "/request"),
         ({"request": REQUEST, "events": ""}, 422, "/events"),
         ({"request": REQUEST, "event": EVENTS}, 422, "Did you mean 'events'"),
+        ({"request": REQUEST, "events": (None, EVENTS.replace("slow", "Zoë").encode("cp1252"))}, 422, "not UTF-8"),
         ({"request": "{", "events": EVENTS}, 400, "request is not JSON"),
     ],
 )
