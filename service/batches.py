@@ -1,5 +1,6 @@
 """The routes for batches."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -21,10 +22,15 @@ from service.waiting import USUAL_WAIT, WaitingRoom, come_back
 from workers import batches
 from workers.desk import Desk
 from workers.dry_run import dry_run
+from workers.operations import dumps
 from workers.records import Batch
+from workers.settings import MEGABYTE
 from workers.stores.interface import Unavailable
 
 DRY_RUN_ITEMS = 5000
+DRY_RUN_DEFAULTS_BYTES = 16 * MEGABYTE
+"""Each item is checked, and may be shown, with its own copy of the defaults. These copies stop here."""
+
 _MISSING = "There is no such batch. It may have expired or been deleted."
 
 
@@ -39,7 +45,8 @@ def batch_routes(desk: Desk, room: WaitingRoom) -> Blueprint:
 
     def take_in(given: batch_schemas.Batch, query: dict[str, Any]) -> Batch | Response:
         if query["dry_run"]:
-            return json_response(dry_run(given, DRY_RUN_ITEMS, query["show"]))
+            most = min(DRY_RUN_ITEMS, math.ceil(DRY_RUN_DEFAULTS_BYTES / len(dumps(given.defaults))))
+            return json_response(dry_run(given, most, query["show"]))
         return batches.submit(desk, given, current_caller())
 
     @routes.route("", methods=["POST"])

@@ -82,6 +82,14 @@ def test_a_dry_run_reports_and_computes_nothing(service):
     assert_right(sent["items"][0], answer["result"])
 
 
+def test_a_dry_run_does_not_multiply_large_defaults_by_the_items(embedded):
+    long = {"end": 50_000, "interventions": {"A": [index + 1 / 3 for index in range(50_000)]}}
+    sweep = batch(0, timelines=[long]) | {"items": [{"id": n, "model": {"strength": n / 100}} for n in range(100)]}
+    response = embedded.post("/v1/batches?dry_run=true&show=100", sweep)
+    assert (response.json()["total"], response.json()["invalid"]) == (100, 0)
+    assert 10 * 2**20 < len(response.content) < 20 * 2**20
+
+
 def test_delete_cancels_and_then_erases(service):
     sent = batch(30_000)
     accepted = service.post("/v1/batches", sent, wait=0)
