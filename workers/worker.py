@@ -3,7 +3,6 @@
 import logging
 import math
 import os
-import sys
 import time
 from collections.abc import Callable
 from typing import TypeVar
@@ -19,7 +18,7 @@ from workers.monitoring.tally import TALLY
 from workers.operations import OPERATIONS
 from workers.records import Job, Lane, Outcome, Queue
 from workers.runners import MOST_CALLS, calls_for
-from workers.settings import MEGABYTE, Settings
+from workers.settings import Settings
 from workers.stores.interface import Store, Unavailable
 
 LIVE_ALLOWANCE = 500_000
@@ -32,23 +31,6 @@ MOST_ATTEMPTS = 3
 
 log = logging.getLogger(__name__)
 Written = TypeVar("Written")
-
-
-def give_way(lane: Lane) -> None:
-    """Let live calls and the web process have the processor before a bulk worker."""
-    if lane == "bulk" and hasattr(os, "nice"):
-        os.nice(10)
-
-
-def cap_memory(settings: Settings) -> None:
-    """A job that wants more fails alone. Otherwise the system would pick a process to kill, and it might be Redis."""
-    if sys.platform == "linux":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-        cap = settings.worker_memory_mb * MEGABYTE
-        if soft == resource.RLIM_INFINITY or soft > cap:
-            resource.setrlimit(resource.RLIMIT_DATA, (cap, hard))
 
 
 def fail(store: Store, job: Job, outcome: Outcome) -> None:
@@ -98,10 +80,17 @@ class Worker:
         except Unavailable:
             raise
         except MemoryError:
-            self._write(lease, lambda: fail(self._store, job, problems.OUT_OF_MEMORY))
+            self._write(lease, lambda: self._fail_alone(job, problems.OUT_OF_MEMORY))
         except Exception:
             log.exception("the job could not be run")
-            self._write(lease, lambda: fail(self._store, job, problems.BROKEN))
+            self._write(lease, lambda: self._fail_alone(job, problems.BROKEN))
+
+    def _fail_alone(self, job: Job, outcome: Outcome) -> None:
+        """A chunk of several items goes back to be run singly, since the fault may be that of only one."""
+        if job.batch and chunks.size(job) > 1:
+            self._store.release(self._name, crashed=True)
+        else:
+            fail(self._store, job, outcome)
 
     def _run_request(self, lease: Lease) -> None:
         job = lease.job
@@ -156,10 +145,7 @@ class Worker:
     def _stop_overtime(self, job: Job) -> None:
         """Nothing can interrupt a kernel, so the process ends, and its runner starts another."""
         try:
-            if job.batch and chunks.size(job) > 1:
-                self._store.release(self._name, crashed=True)  # Its items will be run singly.
-            else:
-                fail(self._store, job, problems.TIMED_OUT)
+            self._fail_alone(job, problems.TIMED_OUT)
             TALLY.report()
         finally:
             os._exit(1)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from service import cli
 from tests.service.questions import question
-from workers.operations import OPERATIONS
+from workers.operations import OPERATIONS, Operation
 from workers.worker import LIVE_ALLOWANCE
 
 PAUSE, DIE, EXHAUST_MEMORY, SPIN, SPIN_WITH_GIL, OVERRUN, BLOAT = range(101, 108)
-HOG, OVERREACH = 108, 109
+HOG, OVERREACH, UNREADABLE = 108, 109, 110
 
 
 def posterior(asked, meter):
@@ -57,7 +57,15 @@ def warm_up():
     posterior(OPERATIONS["posterior"].load(question()), Meter())
 
 
+def check(operation, body, usual=Operation.check):
+    task = usual(operation, body)
+    if task.request.options.seed == UNREADABLE:
+        raise MemoryError
+    return task
+
+
 def install():
+    Operation.check = check
     row = replace(OPERATIONS["posterior"], compute=f"{__spec__.name}:posterior", warm_up=f"{__spec__.name}:warm_up")
     OPERATIONS.clear()
     OPERATIONS["posterior"] = row

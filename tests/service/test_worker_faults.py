@@ -10,7 +10,7 @@ import requests
 
 from tests.servers import eventually
 from tests.service.faults import LEASE_SECONDS, FaultyService, batch_with
-from tests.service.faulty import BLOAT, DIE, EXHAUST_MEMORY, OVERRUN, PAUSE
+from tests.service.faulty import BLOAT, DIE, EXHAUST_MEMORY, OVERRUN, PAUSE, UNREADABLE
 from tests.service.questions import assert_right, batch, question
 
 
@@ -49,7 +49,7 @@ def test_a_job_that_kills_its_worker_fails_after_three_attempts(faulty):
     assert (error["status"], "died" in error["detail"], len(faulty.starts())) == (500, True, 3)
 
 
-@pytest.mark.parametrize("seed", [DIE, EXHAUST_MEMORY], ids=["dies", "memory"])
+@pytest.mark.parametrize("seed", [DIE, EXHAUST_MEMORY, UNREADABLE], ids=["dies", "memory", "memory to read"])
 def test_an_item_that_kills_or_exhausts_its_worker_fails_alone(faulty, seed):
     sent = batch_with(seed)
     assert faulty.errors_of_batch(sent, faulty.send("/v1/batches", sent)) == {5: 500}

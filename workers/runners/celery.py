@@ -17,11 +17,12 @@ from redis import RedisError
 from workers import operations
 from workers.desk import Desk
 from workers.records import Lane, Queue
+from workers.runners.restraints import cap_memory, give_way
 from workers.settings import Settings
 from workers.stores.interface import Unavailable
 from workers.stores.redis import PREFIX, TIMEOUT_SECONDS, RedisStore, connect
 from workers.upkeep import Upkeep
-from workers.worker import Worker, cap_memory, give_way
+from workers.worker import Worker
 
 TASK = "causaltime.take_turn"
 

@@ -15,11 +15,12 @@ from queue import Empty, SimpleQueue
 from workers import operations
 from workers.desk import Desk
 from workers.records import LANES, Lane, Queue
+from workers.runners.restraints import cap_memory, give_way
 from workers.settings import Settings
 from workers.stores.interface import Unavailable
 from workers.stores.sqlite import SqliteStore
 from workers.upkeep import Upkeep
-from workers.worker import Worker, cap_memory, give_way
+from workers.worker import Worker
 
 log = logging.getLogger(__name__)
 _SPAWN = multiprocessing.get_context("spawn")
