@@ -9,6 +9,8 @@ from induction.question import Question
 from induction.summary.designs import designs
 
 _MISMATCH = 100
+_DOUBT = 10
+"""A delay this many times too long or short is already of no use. A window may well be meant to last for good."""
 _ADVICE = "Check that the model and the timelines use the same unit, such as seconds or milliseconds."
 
 
@@ -33,20 +35,20 @@ def _unit_mismatch(question: Question, planned_length: float) -> tuple[Caveat, .
     """Times in milliseconds with a model in seconds give a confident wrong answer, so say when it looks that way."""
     model = question.model
     laws = (
-        (Relation.GENERATIVE, "delay", model.delay),
-        (Relation.PREVENTATIVE, "prevention window", model.prevention.window),
+        (Relation.GENERATIVE, "delay", model.delay, _DOUBT),
+        (Relation.PREVENTATIVE, "prevention window", model.prevention.window, _MISMATCH),
     )
     longest = max(planned_length, *(timeline.length for timeline in question.timelines))
-    for relation, noun, law in laws:
+    for relation, noun, law, too_long in laws:
         links = [link[:2] for link in question.hypotheses.allowed_links if link.relation == relation]
         if not links:
             continue
         least, most = _means(law)
-        if least > _MISMATCH * longest > 0:
-            detail = f"The mean {noun} ({least:g}) is over {_MISMATCH} times the longest timeline ({longest:g})."
+        if least > too_long * longest > 0:
+            detail = f"The mean {noun} ({least:g}) is over {too_long} times the longest timeline ({longest:g})."
             return (Caveat("unit_mismatch", f"{detail} {_ADVICE}"),)
-        if _MISMATCH * most < longest and (lag := _shortest_lag(question, links, _MISMATCH * most)):
-            detail = f"The mean {noun} ({most:g}) is under 1/{_MISMATCH} of the shortest cause-to-event lag ({lag:g})."
+        if _MISMATCH * most < longest and (lag := _median_lag(question, links, _DOUBT * most)) > _MISMATCH * most:
+            detail = f"The mean {noun} ({most:g}) is under 1/{_MISMATCH} of the median cause-to-event lag ({lag:g})."
             return (Caveat("unit_mismatch", f"{detail} {_ADVICE}"),)
     return ()
 
@@ -58,8 +60,8 @@ def _means(law: GammaLaw) -> tuple[float, float]:
     return mean, mean
 
 
-def _shortest_lag(question: Question, links: list[tuple[str, str]], plausible: float) -> float | None:
-    """The shortest lag from a possible cause to an event; None if there is none, or one is at most `plausible`."""
+def _median_lag(question: Question, links: list[tuple[str, str]], plausible: float) -> float:
+    """The median lag to an event from each cause's latest activation; 0 if there is none, or one is `plausible`."""
     lags = []
     for timeline in question.timelines:
         for cause, effect in links:
@@ -69,7 +71,7 @@ def _shortest_lag(question: Question, links: list[tuple[str, str]], plausible: f
                 if causes is None or causes[0] >= events[-1]:
                     continue
                 later = events[events > causes[0]]
-                lags.append(float(np.min(later - causes[causes.searchsorted(later) - 1])))
-                if lags[-1] <= plausible:
-                    return None
-    return min(lags, default=None)
+                lags.append(later - causes[causes.searchsorted(later) - 1])
+                if lags[-1].min() <= plausible:
+                    return 0.0
+    return float(np.median(np.concatenate(lags))) if lags else 0.0

@@ -85,7 +85,8 @@ def test_at_events_means_after_every_activation():
     [
         ({"/model/delay/mean": 0.002}, "under 1/100"),
         ({"/model/delay/mean": {"uniform": [0, 0.01]}}, "under 1/100"),
-        ({"/model/delay/mean": 2000}, "over 100 times"),
+        ({"/model/delay/mean": 0.002, "/timelines/0/events/B": [2.5, 6.03, 8]}, "under 1/100"),
+        ({"/model/delay/mean": 1500, "/timelines/0/end": 45}, "over 10 times"),
         ({"/hypotheses/relations": "preventative", "/model/prevention/mean": 3000}, "prevention window"),
     ],
 )
