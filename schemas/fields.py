@@ -17,8 +17,11 @@ class Record(Schema):
     """A JSON object whose unknown fields are refused by name."""
 
     def load(self, data: Any, **options: Any) -> Any:
-        data = as_object(data)
         known = self.load_fields
+        try:
+            data = as_object(data)
+        except ValidationError:
+            raise ValidationError(f"Give an object, not {shown(data)}. Its fields are {listing(known, 30)}.") from None
         if not data.keys() <= known.keys():
             unknown = islice((key for key in data if key not in known), limits.ERRORS)
             advice = f" The fields here are {listing(known, 30)}."
