@@ -131,6 +131,21 @@ def test_ctrl_c_stops_everything_and_a_restart_finishes_the_work(faulty):
 
 
 @pytest.mark.parametrize("mode", ["embedded"], indirect=True)
+def test_a_child_that_cannot_be_replaced_at_once_is_replaced_later(faulty):
+    job = faulty.pause_in_a_job()
+    web = psutil.Process(faulty.processes["web"].pid)
+    soft, hard = web.rlimit(psutil.RLIMIT_NOFILE)
+    web.rlimit(psutil.RLIMIT_NOFILE, (3, hard))
+    try:
+        os.kill(faulty.starts()[0], signal.SIGKILL)
+        eventually(lambda: "Too many open files" in faulty.log())
+    finally:
+        web.rlimit(psutil.RLIMIT_NOFILE, (soft, hard))
+    faulty.go()
+    faulty.assert_job_right(*job)
+
+
+@pytest.mark.parametrize("mode", ["embedded"], indirect=True)
 def test_a_full_disk_refuses_new_work_and_loses_none(faulty):
     job = faulty.pause_in_a_job()
     web = psutil.Process(faulty.processes["web"].pid)

@@ -86,19 +86,27 @@ class LocalRunner:
             signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         if follows:
             self.ready.wait()
-        while True:
-            name = uuid.uuid4().hex
-            pipe, child_pipe = _SPAWN.Pipe()
-            arguments = (child_pipe, self.desk.settings, Queue(self.desk.version, lane), name)
-            child = _SPAWN.Process(target=_work, args=(*arguments, self._prepare, self._serving), daemon=True)
+        while not self._stopping.is_set():
+            try:
+                self._run_child(lane)
+            except OSError as error:  # The machine is short of memory, processes or files, perhaps not for long.
+                log.warning("a %s worker could not be started: %s", lane, error.strerror)
+                self._stopping.wait(self.desk.settings.tick_seconds)
+
+    def _run_child(self, lane: Lane) -> None:
+        name = uuid.uuid4().hex
+        pipe, child_pipe = _SPAWN.Pipe()
+        arguments = (child_pipe, self.desk.settings, Queue(self.desk.version, lane), name)
+        child = _SPAWN.Process(target=_work, args=(*arguments, self._prepare, self._serving), daemon=True)
+        with pipe:
             with self._spawning, child_pipe:
                 if self._stopping.is_set():
                     return
                 child.start()
                 self._children[name] = child
-            with suppress(EOFError, OSError), pipe:
+            with suppress(EOFError, OSError):
                 self._relay(pipe, lane, name)
-            self._bury(name, lane)
+        self._bury(name, lane)
 
     def _relay(self, pipe: Connection, lane: Lane, name: str) -> None:
         """Pass calls to a child and from it, until it dies."""
