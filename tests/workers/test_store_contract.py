@@ -1,8 +1,10 @@
 """One suite for both stores."""
 
+import sqlite3
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -254,6 +256,19 @@ def test_results_and_finished_batches_expire_but_work_under_way_does_not(make_st
     store.accept_batch(Batch("waiting", "lab", 1, 7, 0.0), b"", [replace(job("w", queue=BULK), batch="waiting")])
     eventually(lambda: store.tidy() or store.batch("lab", "finished") is None)
     assert (store.report("lab", "a"), store.page_starts("finished"), store.usage()) == (None, [], Usage(1, 7))
+
+
+@pytest.mark.parametrize("make_store", ["sqlite"], indirect=True)
+def test_an_erased_batch_gives_its_room_back_to_the_disk(store, tmp_path):
+    add_batch(store, "b", 1)
+    store.advance(claim(store, BULK), Page(0, 1, 0, b"x" * 8 * MEGABYTE), [], {})
+    [file] = tmp_path.glob("*.sqlite3")
+    assert file.stat().st_size > 8 * MEGABYTE
+    store.erase("lab", "b")
+    store.tidy()
+    with closing(sqlite3.connect(file)) as connection:
+        connection.execute("PRAGMA wal_checkpoint")
+    assert file.stat().st_size < MEGABYTE
 
 
 def test_waiting_ends_with_the_job(store):

@@ -48,7 +48,7 @@ class Store(Protocol):
         """Lease the next job, and say how many still wait.
 
         Owners take turns. So do an owner's batches, with the owner's single jobs counted as one more. One that has
-        spent more of the workers' time is passed over until the others catch up. A newcomer starts level with the least.
+        spent more of the workers' time is passed over until the others catch up. A newcomer starts with the least.
         """
 
     def renew(self, job: Job) -> bool:

@@ -122,3 +122,4 @@ class SqliteStore(SqliteJobs):
             self._run(f"DELETE FROM batches WHERE expires_at < ? AND NOT {_UNDER_WAY}", now)
             idle = "seen < ? AND queue NOT IN (SELECT queue FROM lines UNION SELECT queue FROM jobs WHERE holder > '')"
             self._run(f"DELETE FROM heartbeats WHERE {idle}", now - self.settings.lease_seconds)
+        self._shrink()

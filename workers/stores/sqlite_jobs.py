@@ -1,66 +1,19 @@
-"""The embedded store's connections, queues, leases and cache."""
+"""The embedded store's queues, leases and cache."""
 
-import sqlite3
-import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 from workers.records import Caller, Job, Outcome, Queue, Report, Usage
-from workers.settings import MEGABYTE, BadSetting, Settings
-from workers.stores.interface import CACHE_SHARE, FORMAT, GRACE_SECONDS, Full, Unavailable
+from workers.settings import MEGABYTE
+from workers.stores.interface import CACHE_SHARE, GRACE_SECONDS, Full
+from workers.stores.sqlite_file import SqliteFile
 
 _HELD = "id = ? AND holder = ?"
 _LAST_TURN = "(SELECT coalesce(max(turn), 0) + 1 FROM lines WHERE queue = :queue)"
 
 
-class SqliteJobs:
-    def __init__(self, settings: Settings) -> None:
-        if sqlite3.sqlite_version_info < (3, 35):  # For RETURNING.
-            raise BadSetting(
-                f"This Python has SQLite {sqlite3.sqlite_version}, and running without Redis needs 3.35 or later. "
-                "Use a Python with a newer one, such as conda's."
-            )
-        self.settings = settings
-        self._thread = threading.local()
-        try:
-            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._connection.executescript(Path(__file__).with_name("tables.sql").read_text("utf-8"))
-        except (OSError, sqlite3.DatabaseError) as error:
-            raise Unavailable(f"{settings.data_dir} cannot be used: {error}") from error
-
-    @property
-    def _connection(self) -> sqlite3.Connection:
-        if not hasattr(self._thread, "connection"):
-            path = self.settings.data_dir / f"store-{FORMAT}.sqlite3"
-            connection = sqlite3.connect(path, timeout=4, isolation_level=None)
-            connection.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
-                f"PRAGMA journal_size_limit = {16 * MEGABYTE}; PRAGMA cache_size = -512"
-            )
-            self._thread.connection = connection
-        return self._thread.connection
-
-    def _run(self, statement: str, *values: Any, **named: Any) -> list[Any]:
-        try:
-            return self._connection.execute(statement, named or values).fetchall()
-        except sqlite3.OperationalError as error:
-            raise Unavailable(f"SQLite: {error}") from error
-
-    def _value(self, statement: str, *values: Any) -> Any:
-        return next((row[0] for row in self._run(statement, *values)), None)
-
-    @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        self._run("BEGIN IMMEDIATE")
-        try:
-            yield
-            self._run("COMMIT")
-        finally:
-            self._connection.rollback()
-
+class SqliteJobs(SqliteFile):
     def accept(self, job: Job) -> int:
         with self._transaction():
             known = self.report(job.caller.name, job.id)
