@@ -11,7 +11,8 @@ from werkzeug.exceptions import TooManyRequests
 
 from workers.settings import Settings
 from workers.stores.interface import Unavailable
-from workers.stores.redis import PREFIX, connect
+from workers.stores.redis import PREFIX
+from workers.stores.redis_client import connect
 
 
 class RateLimit:

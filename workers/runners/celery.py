@@ -20,7 +20,8 @@ from workers.records import Lane, Queue
 from workers.runners.restraints import cap_memory, give_way
 from workers.settings import Settings
 from workers.stores.interface import Unavailable
-from workers.stores.redis import PREFIX, TIMEOUT_SECONDS, RedisStore, connect
+from workers.stores.redis import PREFIX, RedisStore
+from workers.stores.redis_client import TIMEOUT_SECONDS, connect
 from workers.upkeep import Upkeep
 from workers.worker import Worker
 

@@ -6,35 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from workers.records import Batch, Caller, Job, Outcome, Page, Queue, QueueState, Report, Usage
-from workers.settings import MEGABYTE, BadSetting, Settings
+from workers.settings import MEGABYTE, Settings
 from workers.stores.interface import CACHE_SHARE, FORMAT, GRACE_SECONDS, HEARTBEAT_TICKS, Full, Unavailable
+from workers.stores.redis_client import TIMEOUT_SECONDS, connect
 
 PREFIX = f"causaltime:{FORMAT}:"
-TIMEOUT_SECONDS = 2.0
-"""After this long a frozen Redis counts as down."""
 
 _SCRIPTS = ("turns", "jobs", "batches", "upkeep")
-
-
-def connect(url: str) -> redis.Redis:
-    try:
-        return redis.Redis.from_url(
-            url,
-            socket_timeout=TIMEOUT_SECONDS,
-            socket_connect_timeout=TIMEOUT_SECONDS,
-            retry=Retry(NoBackoff(), 0),
-            protocol=2,
-            max_connections=10_000,
-        )
-    except ValueError:  # Its message can quote the password.
-        raise BadSetting(
-            "CAUSALTIME_REDIS_URL cannot be read. Give redis://:PASSWORD@HOST:PORT/0, or rediss:// or unix://, and "
-            "percent-encode any / ? or # in the password."
-        ) from None
 
 
 class RedisStore:
