@@ -4,8 +4,8 @@ from flask import request
 
 from workers.records import Caller
 
-KEY, REQUEST_ID = "causaltime.key", "causaltime.request_id"
-"""Where a request's environ holds the key that the gate found, and the id that it is logged under."""
+KEY, REQUEST_ID, CACHED = "causaltime.key", "causaltime.request_id", "causaltime.cached"
+"""Where a request's environ holds the key that the gate found, the id that it is logged under, and any cache hit."""
 
 
 def current_caller() -> Caller:

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import partial
-from pkgutil import resolve_name
 from typing import Any
 
 import orjson
@@ -16,7 +15,7 @@ from werkzeug.exceptions import NotFound
 
 from service import openapi
 from service.bodies import PUBLIC_BYTES, REQUEST_BYTES, json_bytes, json_response, parse_json, parsing
-from service.caller import current_caller
+from service.caller import CACHED, current_caller
 from service.problems import problem_response
 from service.waiting import USUAL_WAIT, WaitingRoom, come_back
 from workers import batches
@@ -53,15 +52,13 @@ def job_routes(desk: Desk, room: WaitingRoom) -> Blueprint:
         text = json_bytes(PUBLIC_BYTES if caller.live_only else REQUEST_BYTES)
         spelling = (caller.name, operation.name, hashlib.sha256(text).digest())
         if answer := recent.get(spelling):
-            request.environ["causaltime.cached"] = True
+            request.environ[CACHED] = True
             return Response(answer, content_type="application/json")
         with parsing(len(text)):
-            body = parse_json(text)
-            if operation.expand:
-                body = resolve_name(operation.expand)(body, partial(_finished_lines, desk.store, caller.name))
+            body = operation.expanded(parse_json(text), partial(_finished_lines, desk.store, caller.name))
             job_id, report = desk.submit(operation, operation.check(body), caller)
             del body
-        cached = request.environ["causaltime.cached"] = isinstance(report, Outcome)
+        cached = request.environ[CACHED] = isinstance(report, Outcome)
         if not cached:
             # The job has been accepted, so if the store fails now, the caller should still learn where to look.
             with room.seat(USUAL_WAIT) as seconds, suppress(Unavailable):

@@ -3,6 +3,7 @@
 import gc
 import hashlib
 import logging
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pkgutil import resolve_name
@@ -44,6 +45,9 @@ class Operation:
     """Whether the same body always means the same request."""
     expand: str = ""
     """(body, a reader of batches) -> the body with the results of any batches that it names written out"""
+
+    def expanded(self, body: Any, lines_of: Callable[[str], Iterable[Any] | None]) -> Any:
+        return _named(self.expand)(body, lines_of) if self.expand else body
 
     def load(self, body: Any) -> Any:
         """Raises ValidationError."""

@@ -7,7 +7,7 @@ import time
 
 from flask import Flask, Response, request
 
-from service.caller import KEY, REQUEST_ID
+from service.caller import CACHED, KEY, REQUEST_ID
 from workers.monitoring import metrics
 from workers.monitoring.context import LOG_CONTEXT
 
@@ -44,7 +44,7 @@ def _end(response: Response) -> Response:
     line = {"method": method, "route": route, "status": status, "seconds": round(seconds, 6)}
     if key := environ.get(KEY):
         line["key"] = key.name
-    if (cached := environ.get("causaltime.cached")) is not None:
+    if (cached := environ.get(CACHED)) is not None:
         line["cached"] = cached
         metrics.CACHE_LOOKUPS.add("request", "hit" if cached else "miss")
     if request.view_args:

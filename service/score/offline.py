@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import click
@@ -32,9 +31,8 @@ class Offline:
 
     def answer(self, operation: Operation, body: Any) -> Any:
         try:
-            if operation.expand:
-                body = resolve_name(operation.expand)(body, _saved_lines)
-            outcome = operation.answer(operation.load(body), Meter(), engine_version())
+            request = operation.load(operation.expanded(body, _saved_lines))
+            outcome = operation.answer(request, Meter(), engine_version())
         except ValidationError as error:
             outcome = problems.invalid(error)
         if outcome.status != 200:
