@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from induction.answer import Caveat
-from induction.arrays import Floats
+from induction.arrays import Floats, Ints
 from induction.errors import Refusal
 from induction.event.follower import Stream
 from induction.event.following import stream
@@ -55,7 +55,8 @@ def advise(decision: Decision, meter: Meter) -> Advice:
     utility = information.mean(axis=1) - plan.cost.weight * cost.mean(axis=1)
     appeal = utility + plan.wait_bias * (np.arange(len(actions)) == 0)
     odds = np.exp((appeal - appeal.max()) / plan.temperature)
-    columns = (*_mean_and_error(information), *_mean_and_error(cost), utility, odds / odds.sum())
+    estimates = (*_mean_and_error(information, worlds.batches), *_mean_and_error(cost, worlds.batches))
+    columns = (*estimates, utility, odds / odds.sum())
     prospects = [Prospect(action, *row) for action, row in zip(actions, np.column_stack(columns).tolist(), strict=True)]
     detail = (
         f"{runaways:,} futures were cut short at {RUNAWAY:,} activations, so their cost is too low. "
@@ -115,8 +116,11 @@ def _costs(plan: Plan, past: Floats, futures: Stream, moments: Floats) -> Floats
     return np.asarray(costs)
 
 
-def _mean_and_error(samples: Floats) -> tuple[Floats, Floats]:
-    return samples.mean(axis=1), samples.std(axis=1, ddof=1) / math.sqrt(samples.shape[1])
+def _mean_and_error(samples: Floats, batches: Ints) -> tuple[Floats, Floats]:
+    """For each row of [action, future]. Only futures of different batches, which are sorted, count as independent."""
+    mean, firsts = samples.mean(axis=1), np.flatnonzero(np.diff(batches, prepend=-1))
+    excess = np.add.reduceat(samples - mean[:, np.newaxis], firsts, axis=1)
+    return mean, excess.std(axis=1, ddof=1) * math.sqrt(len(firsts)) / samples.shape[1]
 
 
 def warm_up() -> None:

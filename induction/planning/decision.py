@@ -59,10 +59,14 @@ class Decision:
 
     @property
     def draws(self) -> int:
-        """How many draws stand for the posterior of unknown parameters: as many as can be scored in some seconds."""
+        """How many draws stand for the posterior of unknown parameters: as many as can be scored in some seconds.
+
+        Whoever asks for more futures wants more precision, so that never lowers it.
+        """
         if not unknown_names(self.question):
             return 1
-        cells = len(self.actions) * self.plan.futures * len(self.moments) * family_count(self.question.hypotheses)
+        futures = min(self.plan.futures, Plan.futures)
+        cells = len(self.actions) * futures * len(self.moments) * family_count(self.question.hypotheses)
         return int(np.clip(8e6 // cells, 24, 256))
 
     def is_blocked(self, node: str) -> bool:

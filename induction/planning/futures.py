@@ -43,6 +43,8 @@ class Worlds:
         question, space = decision.question, draws.mixture.space
         self._timeline, self._nodes = question.timelines[-1], space.nodes
         rows, members = draws.mixture.sample(decision.plan.futures, rng)
+        self.batches = rows if len(draws.mixture.table) > 1 else np.arange(len(rows))
+        """[future]: those that share a draw of unknown parameters are one batch, as they are not independent."""
         self._relations: Relations = space.relations(members)
         self._seeds = rng.integers(2**62, size=len(rows))
         # The simulator wants each node's own values; an unscored node has no background, as its agenda starts none.

@@ -8,7 +8,7 @@ from scipy import stats
 
 from induction.planning import foresight
 from induction.planning.advice import advise
-from induction.planning.decision import Action
+from induction.planning.decision import Action, Decision
 from induction.planning.futures import Worlds, blocks_ahead
 from induction.posterior import posterior_draws
 from induction.spaces.mixture import Mixture
@@ -95,6 +95,22 @@ def test_the_follower_agrees_with_scoring_each_future_afresh(monkeypatch):
     assert Action("activate", "A") not in followed
     for action, prospect in followed.items():
         assert prospect.information_bits == pytest.approx(afresh[action].information_bits, abs=0.005)
+
+
+def test_the_errors_include_the_luck_of_the_parameter_draws(monkeypatch):
+    monkeypatch.setattr(Decision, "draws", 24)
+    model, plan = {"background": {"rate": {"uniform": [0.1, 3]}}}, {"futures": 2000, "step": 4}
+    link = {"causes": "A", "effects": "B"}
+    waits = [
+        by_action(decision({"end": 1}, model, plan, link, options={"seed": seed}))[Action("wait")] for seed in range(16)
+    ]
+    spread = np.std([wait.cost for wait in waits], ddof=1)
+    assert 0.4 < spread / np.mean([wait.cost_se for wait in waits]) < 2
+
+
+def test_more_futures_do_not_mean_fewer_parameter_draws():
+    unknown = {"strength": {"uniform": [0.2, 1]}}
+    assert decision(MID_TRIAL, unknown, {"futures": 20_000}).draws == decision(MID_TRIAL, unknown).draws > 24
 
 
 def test_a_throttled_past_is_still_advised_on():
