@@ -5,6 +5,8 @@ import math
 from induction.jit import kernel
 
 _ROUNDING = 1e-15
+_HUGE_SHAPE = 1e5
+"""Above this the series takes thousands of terms near the mean, and the asymptotic form is good to 1e-8."""
 
 
 @kernel
@@ -35,9 +37,28 @@ def log_density(lag: float, shape: float, rate: float, scale: float) -> float:
 
 
 @kernel
+def _log_near_tail_of_huge_shape(excess: float, shape: float, upper: bool) -> float:
+    """Temme's expansion (DLMF 8.12.4) at a lag of (1 + excess) times the mean."""
+    side = 1.0 if upper else -1.0
+    half_square = 0.0
+    for power in range(18, 1, -1):
+        half_square = 1.0 / power - excess * half_square
+    eta = excess * math.sqrt(2.0 * half_square)
+    correction = -1.0 / 3.0 + eta * (1.0 / 12.0 - eta * (2.0 / 135.0 - eta / 864.0)) - 1.0 / (540.0 * shape)
+    z = side * eta * math.sqrt(shape / 2.0)
+    if z < 25.0:
+        scaled_tail = math.exp(z * z) * math.erfc(z)
+    else:
+        scaled_tail = (1.0 - (0.5 - (0.75 - 1.875 / z**2) / z**2) / z**2) / (z * math.sqrt(math.pi))
+    return math.log(scaled_tail / 2.0 + side * correction / math.sqrt(2.0 * math.pi * shape)) - z * z
+
+
+@kernel
 def _log_near_tail(lag: float, shape: float, rate: float, scale: float) -> float:
     """log F by its series below shape + 1, else log S by Lentz's continued fraction (DLMF 8.7.1, 8.9.2)."""
     x = rate * lag
+    if shape > _HUGE_SHAPE and abs(x / shape - 1.0) < 0.1:
+        return _log_near_tail_of_huge_shape((x - shape) / shape, shape, x >= shape + 1.0)
     front = scale + shape * math.log(lag) - x
     if x < shape + 1.0:
         term = total = 1.0 / shape

@@ -31,19 +31,20 @@ def _source_digest(module: str) -> str:
 
 def _compile(function: Function, **options: Any) -> Function:
     numba.config.CACHE_DIR = str(_CACHE / _source_digest(function.__module__))  # type: ignore[attr-defined]
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+    options["no_cfunc_wrapper"] = True
+    return cast(Function, numba.njit(nogil=True, error_model="numpy", **options)(function))
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, so that a worker can renew its lease meanwhile."""
-    return _compile(function, no_cfunc_wrapper=True)
+    return _compile(function, cache=True)
 
 
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call. It must not be called from Python, and so compiles sooner."""
-    return _compile(function, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+    return _compile(function, no_cpython_wrapper=True)
 
 
 def loop(function: Function) -> Function:
     """Compile a subroutine that neither makes nor returns an array. It is spared the counting of references."""
-    return _compile(function, no_cfunc_wrapper=True, no_cpython_wrapper=True, _nrt=False)
+    return _compile(function, no_cpython_wrapper=True, _nrt=False)

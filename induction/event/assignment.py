@@ -94,7 +94,7 @@ def assign(
     event_of, reached_from = np.full(len(causes), -1, np.int64), np.empty(len(causes), np.int64)
     distance, frontier = np.full(len(causes), math.inf), np.empty(len(causes), np.int64)
     best = Assignment(cause_of, profit, price, ceiling, earlier)
-    scans, seen, stale, unraised, untaken = 0.0, 0, 0, np.int64(0), 0
+    scans, seen, stale, unraised, untaken = 0.0, 0, 0, 0, 0
     for newcomer in range(len(events) + 1):
         while seen < len(causes) and (newcomer == len(events) or causes[seen].time < events[newcomer]):
             seen += 1

@@ -35,6 +35,8 @@ class Episode(NamedTuple):
     since: float
     watched: float
     opened: bool
+    closed: bool
+    """Whether a regular background is known to tick at `since`, and at `watched`."""
 
 
 class Activations(NamedTuple):

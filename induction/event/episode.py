@@ -10,18 +10,21 @@ from induction.event.assignment import assign, log_greedy
 from induction.event.causes import Episode, Records
 from induction.event.effort import MOST_CELLS, Effort
 from induction.event.factorised import factorised_tick_table
+from induction.event.moves import Ticks
 from induction.event.plan import cut_times, make_plan, taken_pairs
 from induction.event.present import draw_presents
-from induction.event.renewal import tick_table
+from induction.event.renewal import end_on_a_tick, tick_table
 from induction.event.shadow import cast_shadow
 from induction.event.shares import find_pairs, scale_shares
 from induction.event.subsets import Workspace, sum_by_subsets
-from induction.event.sweep import Ticks, sweep
+from induction.event.sweep import sweep
 from induction.event.tick_chain import follow_ticks, mean_over_lanes
 from induction.jit import subroutine
 
 _FEW_CAUSES = 8
 """With no more than this, nothing is pruned under a regular background."""
+_MOST_RETRIED = 4000
+"""Causes times events. A larger sum that was misled reports a large error, and is then refined stretch by stretch."""
 _LOG_EDGE = math.log(1e-10)
 """The tick table is widened until its longest gaps have a smaller share than this."""
 
@@ -70,8 +73,9 @@ def score_episode(
             return _plainly(log_factor + log_sum, variance, work)
 
     # Which pairs matter. Under a regular background that depends on which events are its ticks, and the reverse; so
-    # the guess is refined a few times, and trusted only by a wide margin.
-    unpruned = regular and len(causes) <= _FEW_CAUSES
+    # the guess is refined a few times, and trusted only by a wide margin. If the sweep shows that it misled, as when
+    # there are too few causes for the events that cannot be ticks, the sum is done again with nothing pruned.
+    unpruned, retried = regular and len(causes) <= _FEW_CAUSES, False
     margin = math.inf if unpruned else 70.0 if regular else 32.0
     most_scans = effort.scans + 200.0 * (len(causes) + len(events))
     capacity = min(len(causes) * len(events), int(min(most_scans, MOST_CELLS)))
@@ -90,37 +94,49 @@ def score_episode(
             return _plainly(log_factor + log_greedy(causes, events, math.log(rate)), doubt**2, work)
         scalings = scale_shares(pairs, best, log_background, 25)
         work += (0.03 + 0.003 * scalings) * (pair_count + len(causes) + len(events))
-        if not regular:
-            break
-        if table.shape[2] != reach:
-            if factorised:
-                table, table_work = factorised_tick_table(background, episode, shadow.cover, reach)
-            else:
-                fineness = min(effort.fineness, 1.5) if shadow.drawn else effort.fineness
-                table, table_work = tick_table(background, episode, shadow.hidden, reach, fineness, most_work - work)
-            hops, work = mean_over_lanes(table, shadow.hidden.log_weight), work + table_work + 0.01 * table.size
-        if work > most_work:
-            return _plainly(math.nan, 0.0, work)
-        future, log_edge = follow_ticks(hops, pairs.log_caused, log_background)
-        rounds, work = rounds + 1, work + 0.1 * hops.size
-        if reach <= len(events) and log_edge > _LOG_EDGE:
-            reach = min(2 * reach, len(events) + 1)
-        elif future[0, 0] == -math.inf:
-            return _plainly(-math.inf, 0.0, work)
-        elif rounds >= 3 or len(causes) == 0:
-            log_factor += future[0, 0]
-            break
+        if regular:
+            if table.shape[2] != reach:
+                if factorised:
+                    table, table_work = factorised_tick_table(background, episode, shadow.cover, reach)
+                else:
+                    fineness = min(effort.fineness, 1.5) if shadow.drawn else effort.fineness
+                    table, table_work = tick_table(
+                        background, episode, shadow.hidden, reach, fineness, most_work - work
+                    )
+                if episode.closed:
+                    end_on_a_tick(table)
+                hops, work = mean_over_lanes(table, shadow.hidden.log_weight), work + table_work + 0.01 * table.size
+            if work > most_work:
+                return _plainly(math.nan, 0.0, work)
+            future, log_edge = follow_ticks(hops, pairs.log_caused, log_background)
+            rounds, work = rounds + 1, work + 0.1 * hops.size
+            if reach <= len(events) and log_edge > _LOG_EDGE:
+                reach = min(2 * reach, len(events) + 1)
+                continue
+            if future[0, 0] == -math.inf:
+                return _plainly(-math.inf, 0.0, work)
+            if rounds < 3 and len(causes):
+                continue
 
-    least_share = 0.0 if unpruned else 1e-16 if regular else 1e-11
-    plan = make_plan(causes, events, shadow, pairs, best, least_share, 0.0 if regular else rate, regular)
-    taken = np.zeros((max(effort.paths, 1) if traced else 0, len(plan.options) + 1))
-    state_margin = 30.0 if not regular else 650.0 if unpruned and not shadow.drawn else 60.0
-    log_sum, sweep_variance, sweep_work = sweep(
-        plan, Ticks(math.log(rate), table, future), effort, shadow.lanes, state_margin, most_work - work, taken
-    )
+        least_share = 0.0 if unpruned else 1e-16 if regular else 1e-11
+        plan = make_plan(causes, events, shadow, pairs, best, least_share, 0.0 if regular else rate, regular)
+        taken = np.zeros((max(effort.paths, 1) if traced else 0, len(plan.options) + 1))
+        state_margin = 30.0 if not regular else math.inf if retried or (unpruned and not shadow.drawn) else 60.0
+        ticks = Ticks(math.log(rate), table, future)
+        swept = sweep(plan, ticks, effort, shadow.lanes, state_margin, most_work - work, taken)
+        work += swept.work
+        if swept.surprise == 0.0 or state_margin == math.inf or len(causes) * len(events) > _MOST_RETRIED:
+            break
+        unpruned, retried, margin, reach = True, True, math.inf, min(len(events) + 1, max(reach, 32))
+
+    if swept.surprise > 0.0 and (swept.thinned or state_margin < math.inf):
+        variance += min(swept.surprise / 4.0, 1e6) ** 2
     rows = taken
     if traced and effort.paths:
         rows = draw_presents(episode, causes, background, regular, shadow, plan, taken)
     elif traced:
         rows = taken_pairs(plan, causes, taken[0])
-    return Outcome(log_factor + log_sum, variance + sweep_variance, work + sweep_work, cut_times(plan, events), rows)
+    cuts = np.empty(0) if factorised else cut_times(plan, causes, events, shadow)
+    return Outcome(
+        log_factor + swept.log_sum + (future[0, 0] if regular else 0.0), variance + swept.variance, work, cuts, rows
+    )

@@ -8,11 +8,12 @@ import numpy as np
 from induction.arrays import Floats
 from induction.event.causes import Episode, Records
 from induction.event.quadrature import NODES, WEIGHTS
-from induction.gamma import log_add, log_density, log_distribution, log_mass, log_scale, log_survival
+from induction.gamma import log_add, log_density, log_distribution, log_mass, log_scale, log_survival, quantile
 from induction.jit import subroutine
 
 _ORDER = 8
-_MOST_PANELS = 48
+_NEAR_PANELS, _FAR_PANELS = 256, 32
+_LOG_FADED = -30.0
 
 
 class Cover(NamedTuple):
@@ -27,9 +28,9 @@ class Cover(NamedTuple):
 
 @subroutine
 def cover(preventers: Records, events: Floats, watched: float, finest_sd: float) -> Cover:
-    capacity = _MOST_PANELS * len(preventers)
+    capacity = (_NEAR_PANELS + _FAR_PANELS) * len(preventers)
     low, high, chance = np.empty(capacity), np.empty(capacity), np.empty((capacity, _ORDER))
-    count, passed, oldest, log_closed = 0, 0, 0, 0.0
+    count, passed, oldest, log_closed, faded = 0, 0, 0, 0.0, 0.0
     for index in range(len(preventers)):
         law = preventers[index]
         while passed < len(events) and events[passed] <= law.time:
@@ -39,12 +40,20 @@ def cover(preventers: Records, events: Floats, watched: float, finest_sd: float)
             until = events[passed]
             log_fits = log_distribution(until - law.time, law.shape, law.rate, law.scale)
             log_closed += log_add(math.log1p(-law.strength), law.log_strength + log_fits)
-        length = (min(until, preventers[index + 1].time) if index + 1 < len(preventers) else until) - law.time
-        panels = math.ceil(min(_MOST_PANELS, length / (2.0 * min(finest_sd, math.sqrt(law.shape) / law.rate))))
-        for panel in range(panels):
-            low[count], high[count] = law.time + length * panel / panels, law.time + length * (panel + 1) / panels
+        until = min(until, preventers[index + 1].time) if index + 1 < len(preventers) else until
+        # Panels are fine while a window may well be open, and few after that.
+        faded = max(faded, law.time + quantile(_LOG_FADED, True, law.shape, law.rate, law.scale))
+        near, width = min(until, faded), 2.0 * min(finest_sd, math.sqrt(law.shape) / law.rate)
+        near_panels = math.ceil(min(_NEAR_PANELS, (near - law.time) / width))
+        far_panels = math.ceil(min(_FAR_PANELS, (until - near) / width))
+        for panel in range(near_panels + far_panels):
+            low[count] = high[count - 1] if panel else law.time
+            if panel < near_panels:
+                high[count] = near - (near - law.time) * (1.0 - (panel + 1) / near_panels)
+            else:
+                high[count] = until - (until - near) * (1.0 - (panel + 1 - near_panels) / far_panels)
             for node in range(_ORDER):
-                time, log_none = low[count] + NODES[_ORDER, node] * length / panels, 0.0
+                time, log_none = low[count] + NODES[_ORDER, node] * (high[count] - low[count]), 0.0
                 for earlier in range(oldest, index + 1):
                     window = preventers[earlier]
                     still_open = math.exp(log_survival(time - window.time, window.shape, window.rate, window.scale))

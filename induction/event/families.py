@@ -42,7 +42,7 @@ class Detail(NamedTuple):
 
 @subroutine
 def _within(episode: Episode, since: float, until: float) -> Episode:
-    """A cut is at an event, which a regular background takes as its opening tick."""
+    """A cut is at an event, which is a tick of a regular background."""
     events, blocks = episode.events, episode.blocks
     return Episode(
         events[np.searchsorted(events, since, "right") : np.searchsorted(events, until, "right")],
@@ -50,6 +50,7 @@ def _within(episode: Episode, since: float, until: float) -> Episode:
         since,
         min(until, episode.watched),
         episode.opened or since > 0.0,
+        until < math.inf,
     )
 
 
@@ -105,6 +106,7 @@ def score_families(
                     0.0,
                     watched,
                     evidence.opened[row],
+                    False,
                 )
                 low, high = activations.starts[timeline], activations.starts[timeline + 1]
                 if len(stretches):

@@ -61,16 +61,19 @@ def make_plan(
     poisson_rate: float,
     regular: bool,
 ) -> Plan:
-    hidden, losses, loss_count, log_base_idle = shadow.hidden, shadow.losses, shadow.loss_count, shadow.log_base_idle
+    hidden, losses, loss_count = shadow.hidden, shadow.losses, shadow.loss_count
     events, (pieces, lanes) = len(times), hidden.end.shape
     if lanes == 1:
         pieces = 0
     first_loss, next_loss = np.full(events + 1, -1, np.int64), np.empty(loss_count, np.int64)
+    worth = np.empty(len(causes))
+    for cause in range(len(causes)):
+        worth[cause] = shadow.log_base_idle[cause]
     for loss in range(loss_count):
         cause = losses.cause[loss]
         log_idle_share = pairs.log_idle_share[cause] if least_share > 0.0 else 0.0
         if log_idle_share + losses.log_mean[loss] - causes[cause].log_idle < _LOG_SMALL_LOSS:
-            log_base_idle[cause] = log_add(log_base_idle[cause], losses.log_mean[loss])
+            worth[cause] = log_add(worth[cause], losses.log_mean[loss])
         else:
             next_loss[loss], first_loss[losses.gap[loss]] = first_loss[losses.gap[loss]], loss
 
@@ -105,9 +108,7 @@ def make_plan(
             step.last = offered
 
     # Backwards, to learn what each cause is still worth and when it retires.
-    worth, retired = np.empty(len(causes)), np.ones(len(causes), np.bool_)
-    for cause in range(len(causes)):
-        worth[cause] = log_base_idle[cause]
+    latest = np.zeros(len(causes), np.int64)
     oldest_later, span, newest = np.empty(count, np.int64), 1, -1
     oldest = len(causes)
     for index in range(count - 1, -1, -1):
@@ -120,7 +121,7 @@ def make_plan(
             after = worth[option.cause]
             worth[option.cause] = log_add(after, option.log_take + scale)
             option.log_take, option.log_keep = option.log_take - after, after - worth[option.cause]
-            option.retires, retired[option.cause] = retired[option.cause], False
+            option.retires, latest[option.cause] = latest[option.cause] == 0, index + 1
             oldest = min(oldest, option.cause)
     for index in range(count):
         step = steps[index]
@@ -141,12 +142,20 @@ def make_plan(
 
 
 @subroutine
-def cut_times(plan: Plan, events: Floats) -> Floats:
+def cut_times(plan: Plan, causes: Records, events: Floats, shadow: Shadow) -> Floats:
     """Where the episode can be cut into stretches that are scored apart; a few events long at least, to be worth it."""
     cuts, count, last = np.empty(len(events)), 0, 0
+    losses, loss, tied_until = shadow.losses, 0, 0
     for number in range(len(plan.steps)):
         step = plan.steps[number]
-        if step.closes and last + 4 <= step.target < len(events) - 1 and events[step.target] < events[step.target + 1]:
+        if not (step.closes and last + 4 <= step.target < len(events) - 1):
+            continue
+        # A folded loss has no step, but still ties its cause to a block that may lie beyond the cut.
+        while loss < shadow.folded_count and causes[losses.cause[loss]].time < events[step.target]:
+            if losses.log_mean[loss] - causes[losses.cause[loss]].log_idle > _LOG_SMALL_LOSS:
+                tied_until = max(tied_until, losses.gap[loss])
+            loss += 1
+        if tied_until <= step.target and events[step.target] < events[step.target + 1]:
             cuts[count], count, last = events[step.target], count + 1, step.target
     return cuts[:count]
 

@@ -37,12 +37,17 @@ def refine(
     (log_likelihood,), (errors,) = finished(scores)
     cuts = {(detail.family, detail.timeline): detail.cuts for detail in details}
     doubtful = (errors > 0) & ((log_likelihood == -math.inf) | (glimpsed > log_likelihood + _MISSED))
-    for family in np.flatnonzero((errors > tolerance) | doubtful).tolist():
+    # Without this, a long timeline would spend most of its work on families that are out of the question.
+    pieces = np.ones(len(errors))
+    for (family, timeline), times in cuts.items():
+        pieces[family] += len(times) + (timeline > 0)
+    wanted = tolerance * (np.sqrt(pieces) if minor else np.ones(len(errors)))
+    for family in np.flatnonzero((errors > wanted) | doubtful).tolist():
         edges = [[0.0, *cuts.get((family, line), ()), math.inf] for line in range(len(scorer.evidence.lengths))]
         spans = [(line, *span) for line, times in enumerate(edges) for span in pairwise(times)]
         parts = _Stretches(scorer, *pick(families, values, np.array([family])), spans, rng)
         parts.begin(log_likelihood[family], errors[family], glimpsed[family])
-        parts.settle(tolerance, _TOP_MINOR_LEVEL if minor else _TOP_LEVEL)
+        parts.settle(wanted[family], _TOP_MINOR_LEVEL if minor else _TOP_LEVEL)
         if np.isfinite(parts.variance).all():
             log_likelihood[family], errors[family] = parts.log_likelihood.sum(), math.sqrt(parts.variance.sum())
     return scores

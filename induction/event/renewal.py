@@ -11,6 +11,7 @@ import numpy as np
 
 from induction.arrays import Floats, Ints
 from induction.event.causes import Episode
+from induction.event.effort import MOST_CELLS
 from induction.event.hidden import Hidden
 from induction.event.quadrature import MOST_NODES, NODES, WEIGHTS
 from induction.gamma import log_add, log_complement, log_density, log_distribution, log_scale, log_survival, quantile
@@ -65,7 +66,7 @@ def tick_table(
     law: Any, episode: Episode, hidden: Hidden, reach: int, fineness: float, most_work: float
 ) -> tuple[Floats, float]:
     """The log tick table, and the work done. Hidden ticks solve the renewal equation by Nystrom's method."""
-    events, _, start, watched, opened = episode
+    events, _, start, watched, opened, _ = episode
     targets, lanes = len(events) + 1, hidden.end.shape[1]
     table = np.full((lanes, targets, reach), -math.inf)
     for target in range(targets):
@@ -79,14 +80,18 @@ def tick_table(
     if len(hidden.start) == 0:
         return table, work
 
-    span = 0.0
+    span, exposed = 0.0, watched - start
     for piece in range(len(hidden.start)):
         longest = 0.0
         for lane in range(lanes):
             longest = max(longest, hidden.end[piece, lane] - hidden.start[piece])
-        span += longest
+        span, exposed = span + longest, exposed - (hidden.end[piece, 0] - hidden.start[piece])
     density = fineness * law.rate / math.sqrt(law.shape) * (2.0 if law.shape < _SMOOTH_SHAPE else 1.0)
-    density = min(density, 64.0 * fineness**3 * len(hidden.start) / max(span, 1e-300))
+    if exposed * law.rate / law.shape > 20.0 * (targets + 5):
+        # So fast a background is ruled out by the events that it lacks, as wild draws from a prior are.
+        density = min(density, 256.0 * len(hidden.start) / max(span, 1e-300))
+    if span * density * reach > 4 * MOST_CELLS:
+        return table, most_work + 1.0
     capacity = int(1.1 * span * density) + 2 * MOST_NODES * len(hidden.start)
     time, weight, since, gap = np.empty(capacity), np.empty(capacity), np.empty(capacity), np.empty(capacity, np.int64)
     ticks, inflow = np.empty((capacity, reach)), np.empty(reach)
@@ -96,7 +101,7 @@ def tick_table(
     longest = quantile(log_tail, True, law.shape, law.rate, law.scale)
 
     for lane in range(lanes):
-        nodes, node = _place_nodes(hidden, lane, density, time, weight, since, gap), 0
+        nodes, node, far_enough = _place_nodes(hidden, lane, density, time, weight, since, gap), 0, 0
         for target in range(targets):
             while True:
                 at_node = node < nodes and gap[node] == target
@@ -105,12 +110,12 @@ def tick_table(
                 for skipped in range(reach):
                     inflow[skipped] = 0.0
                 within_run = 0.0
-                for earlier in range(node - 1, -1, -1):
+                while far_enough < node and (to_end or now - time[far_enough] >= shortest):
+                    far_enough += 1
+                for earlier in range(far_enough - 1, -1, -1):
                     lag, passed = now - time[earlier], target - gap[earlier]
                     if passed >= reach or lag > longest:
                         break
-                    if lag < shortest and not to_end:
-                        continue
                     hop = math.exp(_log_hop(law, lag, to_end, False))
                     for skipped in range(passed, min(reach, target + 1)):
                         inflow[skipped] += hop * ticks[earlier, skipped - passed]
@@ -132,8 +137,16 @@ def tick_table(
                         if lag < longest and (stationary or lag > shortest):
                             inflow[skipped] += math.exp(_log_hop(law, lag, False, stationary))
                     ticks[node, skipped] = weight[node] * inflow[skipped] / max(1.0 - missed, 0.5)
-                node, work = node + 1, work + 0.005 * reach
+                node, work = node + 1, work + 0.05 + 0.005 * reach
             for skipped in range(min(reach, target + 1)):
                 if inflow[skipped] > 0.0:
                     table[lane, target, skipped] = log_add(table[lane, target, skipped], math.log(inflow[skipped]))
     return table, work
+
+
+@subroutine
+def end_on_a_tick(table: Floats) -> None:
+    """Rule out that the last event was anything else."""
+    for lane in range(len(table)):
+        for skipped in range(1, table.shape[2]):
+            table[lane, -1, skipped] = -math.inf

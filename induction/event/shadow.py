@@ -20,8 +20,10 @@ class Shadow(NamedTuple):
     losses: Losses
     loss_count: int
     """The losses that vary by lane, and so are left for the sweep."""
+    folded_count: int
+    """With one lane they are all folded into their causes' idle chances instead."""
     log_base_idle: Floats
-    """[cause]: its idle chance without those."""
+    """[cause]: its idle chance without the losses that are left for the sweep."""
     drawn: bool
     """Whether windows were drawn, which makes the likelihood an estimate."""
     lanes: int
@@ -80,12 +82,12 @@ def cast_shadow(
         cause.log_idle = log_add(cause.log_idle, losses.log_mean[loss])
 
     log_factor = hidden.log_closed + covered.log_closed if loss_count <= capacity else math.nan
-    exposed = watched - episode.since
+    exposed, folded_count = watched - episode.since, 0
     if lanes * replicates == 1:
-        loss_count = 0
+        loss_count, folded_count = 0, loss_count
         for index in range(len(causes)):
             log_base_idle[index] = causes[index].log_idle
         for piece in range(len(hidden.start)):
             exposed -= hidden.end[piece, 0] - hidden.start[piece]
     log_factor -= 0.0 if regular else rate * exposed
-    return Shadow(hidden, covered, losses, loss_count, log_base_idle, drawn, lanes, log_factor, work)
+    return Shadow(hidden, covered, losses, loss_count, folded_count, log_base_idle, drawn, lanes, log_factor, work)

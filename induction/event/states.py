@@ -5,40 +5,65 @@ lane whose windows it depends on, and how many events have passed since a regula
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from induction.arrays import Floats, Ints
 from induction.event.causes import Records
-from induction.jit import loop
+from induction.gamma import log_add
+from induction.jit import loop, subroutine
 
 NO_OPTION = -1
 LANE_SHIFT = 32
 """memory = (lane + 1) << LANE_SHIFT | skipped; the lane is -1 in a state that depends on none."""
 
 MOVE = np.dtype([(name, np.int64) for name in ("parent", "option", "memory", "child")] + [("weight", np.float64)])
-"""One way on from a state. `merge` takes its weight out of logs, and gives it a child, or -1 if it is dropped."""
+"""One way on from a state. Its weight is a log. `merge` gives it a child, or -1 if it is dropped."""
 
+_LOG_FAINT = -600.0
 _MIXER = -0x61C8864680B583EB
+
+
+class Children(NamedTuple):
+    """Room for the states that one step leads to."""
+
+    states: Ints
+    weights: Floats
+    log_weights: Floats
+    """Kept only for those too light for `weights`."""
+    kept_as: Ints
+    """Each one's place among the new states, or -1."""
+    by_hash: Ints
+    staying: Ints
+    """[word]: a mask of the causes that do not retire."""
+
+
+@subroutine
+def new_children(room: int, words: int) -> Children:
+    states, by_hash = np.empty((room, words + 1), np.int64), np.empty(4 * room, np.int64)
+    return Children(
+        states, np.empty(room), np.empty(room), np.empty(room, np.int64), by_hash, np.empty(words, np.int64)
+    )
 
 
 @loop
 def merge(
-    moves: Records,
-    options: Records,
-    parents: Ints,
-    staying: Ints,
-    log_unit: float,
-    margin: float,
-    anchor: int,
-    children: Ints,
-    weights: Floats,
-    index: Ints,
-) -> int:
-    """Add up the moves that lead to the same state, in units of exp(log_unit); return how many states there are.
+    moves: Records, options: Records, step: Any, parents: Ints, margin: float, anchor: int, room: Children
+) -> tuple[int, float]:
+    """Add up the moves that lead to the same state. Returns how many states there are, and the log of their unit.
 
-    Moves more than `margin` below the unit are dropped, but for the `anchor`. `staying` masks the live causes.
+    Moves more than `margin` below the heaviest are dropped, but for the `anchor`.
     """
+    children, weights, faint, _, index, staying = room
+    for word in range(len(staying)):
+        staying[word] = -1
+    for place in range(step.first, step.last):
+        if options[place].retires:
+            staying[options[place].slot >> 6] &= ~(1 << (options[place].slot & 63))
+    log_unit = -math.inf
+    for number in range(len(moves)):
+        log_unit = max(log_unit, moves[number].weight)
     words, bits = len(staying), 3
     while 1 << bits < 2 * len(moves):
         bits += 1
@@ -65,11 +90,14 @@ def merge(
                 break
             place = (place + 1) & ((1 << bits) - 1)
         if index[place] < 0:
-            index[place], weights[count] = count, 0.0
+            index[place], weights[count], faint[count] = count, 0.0, -math.inf
             count += 1
-        move.child, move.weight = index[place], math.exp(max(move.weight - log_unit, -700.0))
-        weights[move.child] += move.weight
-    return count
+        move.child, move.weight = index[place], move.weight - log_unit
+        if move.weight > _LOG_FAINT:
+            weights[move.child] += math.exp(move.weight)
+        else:
+            faint[move.child] = log_add(faint[move.child], move.weight)
+    return count, log_unit
 
 
 @loop
@@ -91,25 +119,30 @@ def resampling_threshold(weights: Floats, budget: int) -> float:
 
 
 @loop
-def thin(
-    children: Ints, weights: Floats, budget: int, anchor: int, states: Ints, log_weights: Floats, kept_as: Ints
-) -> int:
+def log_weight_of(weight: float, log_faint: float) -> float:
+    return log_add(math.log(weight), log_faint)
+
+
+@loop
+def thin(room: Children, size: int, budget: int, anchor: int, states: Ints, log_weights: Floats) -> tuple[int, int]:
     """Keep about `budget` children as the new states, by Fearnhead and Clifford's optimal resampling.
 
-    The `anchor` is always kept, so that a possible family is never estimated as impossible.
+    The `anchor` is always kept, so that a possible family is never estimated as impossible. Returns how many are kept,
+    and the anchor's place among them.
     """
+    children, weights, kept_as = room.states, room.weights[:size], room.kept_as
     threshold = resampling_threshold(weights, budget)
     until_next = np.random.random() * threshold if threshold > 0.0 else 0.0
     count = 0
     for child in range(len(weights)):
         weight, kept_as[child] = weights[child], -1
-        if weight < threshold and child != anchor:
+        if len(weights) > budget and weight <= threshold and child != anchor:
             until_next -= weight
             if until_next >= 0.0:
                 continue
             until_next, weight = until_next + threshold, threshold
         for word in range(states.shape[1]):
             states[count, word] = children[child, word]
-        log_weights[count], kept_as[child] = math.log(weight), count
+        log_weights[count], kept_as[child] = log_weight_of(weight, room.log_weights[child]), count
         count += 1
-    return count
+    return count, kept_as[anchor] if anchor >= 0 else -1

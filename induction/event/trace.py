@@ -8,8 +8,21 @@ from induction.arrays import Floats, Ints
 from induction.event.causes import Records
 from induction.event.hidden import log_mean_of
 from induction.event.plan import BRANCH
-from induction.event.states import LANE_SHIFT, NO_OPTION
-from induction.jit import subroutine
+from induction.event.states import LANE_SHIFT, NO_OPTION, Children, log_weight_of
+from induction.jit import loop, subroutine
+
+
+@loop
+def keep_moves(moves: Records, children: Children) -> int:
+    """Keep, at the front, the moves whose child survived, each weighted as its part of that child. Returns how many."""
+    kept = 0
+    for place in range(len(moves)):
+        move = moves[place]
+        if move.child >= 0 and children.kept_as[move.child] >= 0:
+            log_whole = log_weight_of(children.weights[move.child], children.log_weights[move.child])
+            move.weight, move.child = math.exp(move.weight - log_whole), children.kept_as[move.child]
+            moves[kept], kept = move, kept + 1
+    return kept
 
 
 @subroutine

@@ -103,3 +103,21 @@ def assignments(causes, events, end, hidden, log_background):
 def log_likelihood(*problem):
     weights = np.array([weight for _, weight in assignments(*problem)])
     return logsumexp(weights) if weights.max() > -np.inf else -np.inf
+
+
+def by_spent_sets(causes, events, end, mean, shape):
+    """The same sum for an opened regular background and no hidden time, over every (last tick, set of spent causes)."""
+    gap, sets, ticks = gamma(mean, shape), np.arange(1 << len(causes)), np.array([0, *events])
+    table = np.full((len(ticks), len(sets)), -np.inf)
+    table[0, 0] = 0
+    for number, event in enumerate(events):
+        after = np.full_like(table, -np.inf)
+        after[number + 1] = np.logaddexp.reduce(table[: number + 1] + gap.logpdf(event - ticks[: number + 1, None]))
+        for bit, (time, law, strength) in enumerate(causes):
+            free = sets[sets >> bit & 1 == 0]
+            spending = table[:, free] + np.log(strength) + law.logpdf(event - time)
+            after[:, free | 1 << bit] = np.logaddexp(after[:, free | 1 << bit], spending)
+        table = after
+    for bit, (time, law, strength) in enumerate(causes):
+        table[:, sets >> bit & 1 == 0] += np.log(1 - strength + strength * law.sf(end - time))
+    return logsumexp(table + [[log_survival(gap, end - tick)] for tick in ticks])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from induction.event.effort import refined
+from induction.event.effort import one_estimate, refined
 from tests.event import oracle
 from tests.event.problems import Problem, random_problem
 
@@ -117,3 +117,28 @@ def test_a_window_far_in_its_tail_is_not_missed():
     estimate, error = problem.score(tolerance=0.02)
     assert expected < -20
     assert estimate == pytest.approx(expected, abs=0.25) and error < 0.1
+
+
+def test_a_regular_background_that_fits_badly_is_still_exact():
+    """There are too few causes for the events that cannot be ticks, which misleads the guide that prunes."""
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        events, causes, shape = rng.uniform(0, 40, 15), rng.uniform(0, 40, 9), rng.choice([100.0, 1000.0])
+        problem = Problem(40, events, causes, law_a=(2.0, 100.0, 0.9), background=(0.15, shape), opened=True)
+        expected = oracle.by_spent_sets(*problem.for_oracle()[:3], 1 / 0.15, shape)
+        assert problem.score() == (pytest.approx(expected, abs=1e-5), 0), seed
+
+
+def test_a_long_block_hides_many_sharp_ticks():
+    """The tick after the block is the 31st, whose time has a gamma law of its own."""
+    problem = Problem(31.1, [31.1], [], blocks=[[0.0, 30.9]], background=(1.0, 2500.0), opened=True)
+    estimates, _ = problem.score_with(one_estimate(0), draws=2)
+    assert estimates == pytest.approx(oracle.gamma(31, 31 * 2500).logpdf(31.1), abs=0.01)
+
+
+def test_the_factorised_form_does_not_depend_on_a_long_silence():
+    short, long = (
+        Problem(end, [], [2.0], p=[1.0], law_a=(1.5, 9.0, 1.0), background=(0.0, 1.0), prevention="factorised")
+        for end in (30, 5000)
+    )
+    assert long.score() == pytest.approx(short.score(), abs=1e-6)

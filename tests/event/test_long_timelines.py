@@ -1,9 +1,13 @@
 """Pruning, cutting and error bars, where enumeration is out of reach."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
 from induction.event.effort import first_look, refined
+from induction.event.families import CUTS, STRETCH
+from induction.event.scorer import pick
 from tests.event.problems import Problem, random_problem
 
 
@@ -76,3 +80,24 @@ def test_a_long_run_of_sure_effects_is_exact(rate):
     shifts = 20 * np.arange(len(events))[:, np.newaxis]
     whole = Problem(20 * len(events), (events + shifts).ravel(), (causes + shifts).ravel(), **laws)
     assert whole.score() == (pytest.approx(parts, abs=1e-5), 0)
+
+
+TICKS, LATER = np.arange(5, 100, 5.0), np.arange(20, 220, 10.0)
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        Problem(97, TICKS, TICKS - 1.5, law_a=(1.5, 25.0, 0.9), background=(0.2, 625.0), opened=True),
+        Problem(230, [1, 2, 3, 4, 5.5, *LATER + 3], [5, *LATER], blocks=[[6, 12]], law_a=(3.0, 100.0, 1.0)),
+    ],
+    ids=["a tick that a cause could explain", "an effect lost in a later block"],
+)
+def test_cuts_change_nothing(problem):
+    scorer, rng = problem.scheme().scorer, np.random.default_rng(0)
+    whole, (detail,) = scorer.run(problem.families, problem.values(), refined(0), rng, CUTS)
+    spans = np.array([(0, *span) for span in pairwise([0, *detail.cuts, np.inf])], STRETCH)
+    each = pick(problem.families, problem.values(), np.zeros(len(spans), int))
+    parts, _ = scorer.run(*each, refined(0), rng, stretches=spans)
+    assert len(spans) > 2
+    assert parts.log_likelihood.sum() == pytest.approx(whole.log_likelihood.item(), abs=1e-6)
