@@ -25,8 +25,9 @@ def attribute(
     found: list[Attribution] = []
     for effect in np.unique(families.effect).tolist():
         own = np.flatnonzero(families.effect == effect)
-        kept = _thinned(weights[:, own].ravel(), rng)
-        draw, family = np.divmod(np.flatnonzero(kept), len(own))
+        # Family by family: draws weigh alike, so an even stride across them would hit the same families in each.
+        kept = _thinned(weights[:, own].T.ravel(), rng)
+        family, draw = np.divmod(np.flatnonzero(kept), len(weights))
         family, shares = own[family], kept[kept > 0] / kept.sum()
         terms = Values(*(part[draw, np.minimum(family, part.shape[1] - 1)][np.newaxis] for part in values))
         members = Families(families.effect[family], families.relations[family])

@@ -15,6 +15,7 @@ from induction.work import Meter
 from schemas.posterior import RequestSchema
 from tests.event import oracle
 from tests.event.problems import Problem, random_problem
+from tests.schemes import asking
 
 MODEL = {"delay": {"mean": 1.5, "shape": 200}, "strength": 0.9, "background": "none"}
 THROTTLED = {"end": 30, "interventions": {"A": [1, 14, 20], "C": [2.2]}, "events": {"B": [2.5, 9.9, 15.4, 21.6]}}
@@ -128,3 +129,15 @@ def test_open_windows_and_the_next_tick_match_rejection_sampling(opened):
     assert drawn[:, NEXT_TICK].mean() == pytest.approx(
         np.where(ticks > 5, ticks, np.inf).min(axis=1)[kept].mean(), abs=0.06
     )
+
+
+def test_attributions_under_a_tight_prior_are_those_at_its_centre():
+    """Hundreds of like draws are thinned, which must not favour the same families in each."""
+    timeline = {"end": 8, "interventions": {"A": [1], "B": [1.2]}, "events": {"E": [2.5]}}
+    known = {"delay": {"mean": 1.5, "sd": 0.5}, "strength": 0.5, "background": {"rate": 0.3}}
+    chances = []
+    for model in (known, known | {"strength": {"uniform": [0.499, 0.501]}}):
+        body = {"timelines": timeline, "hypotheses": {"causes": ["A", "B"], "effects": "E"}, "model": model}
+        found = asking.ask(body | {"options": {"attribution": True}})["attributions"]
+        chances.append({each["cause_node"]: each["probability"] for each in found})
+    assert chances[1] == pytest.approx(chances[0], abs=0.005)
