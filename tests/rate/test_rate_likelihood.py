@@ -83,7 +83,9 @@ def test_a_delay_with_all_its_mass_at_zero_still_counts_under_prevention():
     assert log_likelihood == pytest.approx(-0.8 * -np.expm1(-0.5), abs=1e-6)
 
 
-@pytest.mark.parametrize(("mean", "shape"), [(0.05, 1.0), (9.0, 1.0), (30.0, 0.5), (30.0, 2.5), (40.0, 400.0), (0.01, 3.0)])
+@pytest.mark.parametrize(
+    ("mean", "shape"), [(0.05, 1.0), (9.0, 1.0), (30.0, 0.5), (30.0, 2.5), (40.0, 400.0), (0.01, 3.0)]
+)
 @pytest.mark.parametrize("background", [0.0, 0.5])
 def test_dense_timelines_agree_with_sums_over_every_pair(mean, shape, background):
     rng = np.random.default_rng(1)
