@@ -15,7 +15,21 @@ _ADVICE = "Check that the model and the timelines use the same unit, such as sec
 
 
 def caveats(question: Question, planned_length: float = 0.0) -> tuple[Caveat, ...]:
-    return _unit_mismatch(question, planned_length) + _silent_cue(question)
+    return _unit_mismatch(question, planned_length) + _silent_cue(question) + _logged_twice(question)
+
+
+def _logged_twice(question: Question) -> tuple[Caveat, ...]:
+    """Experiment code often logs a click and the activation that it is, and the second then needs a cause."""
+    for index, timeline in enumerate(question.timelines):
+        for node, given in timeline.interventions.items():
+            if node in timeline.events and set(given.tolist()).issubset(timeline.events[node].tolist()):
+                detail = (
+                    f"In timeline {index}, every intervention on {node} is also among its events, so each counts as "
+                    "two activations, one of which must be explained. If they are the same, list them only under "
+                    "`interventions`."
+                )
+                return (Caveat("logged_twice", detail),)
+    return ()
 
 
 def _silent_cue(question: Question) -> tuple[Caveat, ...]:

@@ -15,3 +15,8 @@ def engine_version() -> str:
         # Read as text, so that a checkout with Windows line ends has the same version.
         digest.update(f"{name}\0{(_ROOT / name).read_text('utf-8')}\0".encode())
     return digest.hexdigest()[:12]
+
+
+def source_has_changed() -> bool:
+    """Whether a new process would load another engine than the one whose version this process took."""
+    return engine_version() != engine_version.__wrapped__()

@@ -20,6 +20,7 @@ from workers.settings import Settings
 from workers.stores.interface import Unavailable
 from workers.stores.sqlite import SqliteStore
 from workers.upkeep import Upkeep
+from workers.version import source_has_changed
 from workers.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -87,6 +88,10 @@ class LocalRunner:
         if follows:
             self.ready.wait()
         while not self._stopping.is_set():
+            if source_has_changed():
+                log.error("a %s worker was not started, as the engine's files have changed: restart the service", lane)
+                self._stopping.wait(10 * self.desk.settings.tick_seconds)
+                continue
             try:
                 self._run_child(lane)
             except OSError as error:  # The machine is short of memory, processes or files, perhaps not for long.

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from workers.records import Batch, Job, Outcome, Page, Queue, QueueState, Report, Usage
 
-FORMAT = 2
+FORMAT = 1
 """The layout of what is stored. It is part of every name, so that no release reads another's layout."""
 
 GRACE_SECONDS = 60
