@@ -64,6 +64,19 @@ def cover(preventers: Records, events: Floats, watched: float, finest_sd: float)
 
 
 @subroutine
+def _interpolated(chances: Floats, place: float) -> float:
+    """m within a panel, by Lagrange's polynomial through its logs at the nodes."""
+    log_chance = 0.0
+    for node in range(_ORDER):
+        term = math.log(max(chances[node], 1e-300))
+        for other in range(_ORDER):
+            if other != node:
+                term *= (place - NODES[_ORDER, other]) / (NODES[_ORDER, node] - NODES[_ORDER, other])
+        log_chance += term
+    return math.exp(min(log_chance, 0.0))
+
+
+@subroutine
 def log_covered(covered: Cover, origin: float, until: float, shape: float, rate: float) -> float:
     """log of the integral of m(t) times a gamma density from `origin`, up to `until`, which ends a panel or none."""
     scale, total = log_scale(shape, rate), -math.inf
@@ -74,12 +87,19 @@ def log_covered(covered: Cover, origin: float, until: float, shape: float, rate:
             break
         if mass == -math.inf:
             continue
-        # The exact mass times a weighted mean of m stays right for a density that is narrow, or starts mid-panel.
-        weights, weighted = 0.0, 0.0
+        # The exact mass times a weighted mean of m stays right for a narrow density. Next to its origin a density has
+        # a kink or a pole, so there the nodes are spaced evenly in a power of the lag that makes it smooth.
+        weights, weighted, power = 0.0, 0.0, min(shape / 3.0, 1.0)
+        first = (max(low, 0.0) / high) ** power
         for node in range(_ORDER):
-            lag = low + NODES[_ORDER, node] * (high - low)
-            weight = WEIGHTS[_ORDER, node] * math.exp(max(log_density(lag, shape, rate, scale) - mass, -600.0))
-            weights, weighted = weights + weight, weighted + weight * covered.chance[panel, node]
+            lag, chance, stretch = low + NODES[_ORDER, node] * (high - low), covered.chance[panel, node], 0.0
+            if 2.0 * low < high:
+                spaced = first + NODES[_ORDER, node] * (1.0 - first)
+                lag, stretch = high * spaced ** (1.0 / power), (1.0 / power - 1.0) * math.log(spaced)
+                chance = _interpolated(covered.chance[panel], (lag - low) / (high - low))
+            log_weight = log_density(lag, shape, rate, scale) + stretch + math.log(high) - mass
+            weight = WEIGHTS[_ORDER, node] * math.exp(max(log_weight, -600.0))
+            weights, weighted = weights + weight, weighted + weight * chance
         total = log_add(total, mass + math.log(weighted / weights))
     return total
 

@@ -142,3 +142,12 @@ def test_the_factorised_form_does_not_depend_on_a_long_silence():
         for end in (30, 5000)
     )
     assert long.score() == pytest.approx(short.score(), abs=1e-6)
+
+
+@pytest.mark.parametrize("shape", [0.3, 1.0, 1.7])
+def test_the_factorised_form_with_a_cause_inside_a_window(shape):
+    laws = {"law_a": (1.5, shape, 1.0), "background": (0.0, 1.0), "prevention": "factorised"}
+    delay, window = oracle.gamma(1.5, shape), oracle.gamma(2.0, 9.0)
+    hidden = delay.expect(lambda lag: window.sf(1.3 + lag), ub=27.7)
+    expected = np.log(delay.sf(27.7) + hidden)
+    assert Problem(30, [], [2.3], p=[1.0], **laws).score() == (pytest.approx(expected, abs=1e-4), 0)
