@@ -2,9 +2,10 @@
 
 import itertools
 import multiprocessing
-import resource
+import re
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -50,7 +51,8 @@ def ten_nodes():
 def sparse(events):
     timelines = simulated(["AB", "BC"], MODEL, events / 0.105, 1)
     milliseconds = posterior_ms(question_of(timelines, {"nodes": list("ABC")}, MODEL, "event"), 3)
-    return milliseconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # Unlike getrusage, this does not inherit the parent's peak.
+    return milliseconds, int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def long_and_sparse():
