@@ -31,6 +31,8 @@ class Mixture:
         self.log_evidence = float(self.joint[0] if len(table) == 1 else log_sum(self.joint))
         self.weights = np.exp(self.joint - max(self.log_evidence, -1e300))
         """[row]: its posterior."""
+        # Beside a log evidence of -1e10, rounding alone moves the sum by 1e-6.
+        self.weights /= self.weights.sum() or 1.0
         self.chances = self.weights @ self.rows.chances
         """[family]"""
         self._scored: dict[int, tuple[Ints, Floats, Floats]] = {}
