@@ -88,12 +88,12 @@ class LocalRunner:
         if follows:
             self.ready.wait()
         while not self._stopping.is_set():
-            if source_has_changed():
-                log.error("a %s worker was not started, as the engine's files have changed: restart the service", lane)
-                self._stopping.wait(10 * self.desk.settings.tick_seconds)
-                continue
             try:
-                self._run_child(lane)
+                if source_has_changed():
+                    log.error("no %s worker was started, as the engine's files have changed: restart the service", lane)
+                    self._stopping.wait(10 * self.desk.settings.tick_seconds)
+                else:
+                    self._run_child(lane)
             except OSError as error:  # The machine is short of memory, processes or files, perhaps not for long.
                 log.warning("a %s worker could not be started: %s", lane, error.strerror)
                 self._stopping.wait(self.desk.settings.tick_seconds)
