@@ -129,7 +129,7 @@ def test_old_and_new_versions_run_side_by_side(faulty):
 def test_every_key_in_redis_carries_the_format(faulty):
     faulty.assert_working()
     keys = {key.decode() for key in faulty.redis.client.scan_iter() if not key.startswith(b"_kombu.binding")}
-    assert {key[: len(PREFIX)] for key in keys} == {"causaltime:2:"}
+    assert {key[: len(PREFIX)] for key in keys} == {"causaltime:1:"}
 
 
 def test_a_redis_that_would_lose_work_is_noticed(faulty):
