@@ -24,6 +24,10 @@ class Families(NamedTuple):
     relations: Relations
     """[family, cause]: a `Relation`."""
 
+    def by_effect(self) -> list[Ints]:
+        """The indices of each effect's families."""
+        return np.split(np.arange(len(self.effect)), np.flatnonzero(np.diff(self.effect)) + 1)
+
 
 class Values(NamedTuple):
     """Draws of the parameters, in C order. A family or cause axis has length 1 where one value serves all."""
@@ -32,6 +36,10 @@ class Values(NamedTuple):
     """[draw, family or 1, cause or 1, 6]"""
     background: Floats
     """[draw, family or 1, 2]"""
+
+    def at(self, draw: Ints, family: Ints) -> "Values":
+        """The values at these pairs of indices, which broadcast to the new [draw, family]."""
+        return Values(*(part[draw, np.minimum(family, part.shape[1] - 1)] for part in self))
 
 
 class Scores(NamedTuple):

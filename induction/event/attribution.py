@@ -23,13 +23,13 @@ def attribute(
     """`weights` is the posterior of each [draw, family]. Tied events share one record, as do tied causes."""
     nodes, timelines, evidence = question.hypotheses.nodes, question.timelines, scorer.evidence
     found: list[Attribution] = []
-    for effect in np.unique(families.effect).tolist():
-        own = np.flatnonzero(families.effect == effect)
+    for own in families.by_effect():
+        effect = int(families.effect[own[0]])
         # Family by family: draws weigh alike, so an even stride across them would hit the same families in each.
         kept = _thinned(weights[:, own].T.ravel(), rng)
         family, draw = np.divmod(np.flatnonzero(kept), len(weights))
         family, shares = own[family], kept[kept > 0] / kept.sum()
-        terms = Values(*(part[draw, np.minimum(family, part.shape[1] - 1)][np.newaxis] for part in values))
+        terms = values.at(draw[np.newaxis], family)
         members = Families(families.effect[family], families.relations[family])
         scores, details = scorer.run(members, terms, for_attribution(len(family)), rng, TRACES)
         finished(scores)

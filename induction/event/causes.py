@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from induction.arrays import Floats, Ints, Relations
+from induction.constants import GENERATIVE
 from induction.evidence import Evidence
 from induction.gamma import log_add, log_density, log_scale, log_survival
 from induction.jit import loop
 from induction.likelihood import DELAY_MEAN, DELAY_SHAPE, STRENGTH, WINDOW_MEAN, WINDOW_SHAPE, WINDOW_STRENGTH
-
-GENERATIVE, PREVENTATIVE = 1, 2
 
 Records = NDArray[Any]
 

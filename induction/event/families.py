@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from induction.arrays import Floats
+from induction.constants import GENERATIVE, PREVENTATIVE
 from induction.event.causes import (
     CAUSE,
-    GENERATIVE,
     LAW,
-    PREVENTATIVE,
     Activations,
     Episode,
     Records,

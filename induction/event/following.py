@@ -18,10 +18,6 @@ def can_follow(families: Families, values: Values) -> bool:
     return values.links.shape[1] == 1 and bool(memoryless.all()) and Relation.PREVENTATIVE not in families.relations
 
 
-def by_effect(families: Families) -> list[Ints]:
-    return np.split(np.arange(len(families.effect)), np.flatnonzero(np.diff(families.effect)) + 1)
-
-
 def subject(
     families: Families, values: Values, own: Ints, draw: int, timeline: Timeline, nodes: Sequence[str], once: bool
 ) -> Subject:

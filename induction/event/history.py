@@ -7,7 +7,7 @@ import numpy as np
 
 from induction.arrays import Flags, Floats
 from induction.event.follower import Care, follow, new_beliefs
-from induction.event.following import by_effect, can_follow, stream, subject
+from induction.event.following import can_follow, stream, subject
 from induction.event.scorer import pick
 from induction.hypotheses import LinkSpace
 from induction.likelihood import Families, Likelihood, Scores, Values
@@ -71,7 +71,7 @@ def _followed(
     question: Question, families: Families, values: Values, times: Floats, meter: Meter, rng: np.random.Generator
 ) -> Floats:
     nodes, table = question.hypotheses.nodes, np.zeros((len(times), len(families.effect)))
-    groups = by_effect(families)
+    groups = families.by_effect()
     for timeline in question.timelines:
         activations = stream(timeline, nodes)
         moments = np.minimum(times, timeline.end) - timeline.start

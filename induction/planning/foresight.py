@@ -1,15 +1,16 @@
 """What would be believed at each step of each future, by the likelihood of past and future together."""
 
 import math
-from dataclasses import replace
+from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 
-from induction.arrays import Floats
+from induction.arrays import Flags, Floats
 from induction.event.effort import for_futures
 from induction.event.families import STRETCH
 from induction.event.follower import Beliefs, Care, Stream, Subject, follow, new_beliefs
-from induction.event.following import by_effect, can_follow, stream, subject
+from induction.event.following import can_follow, stream, subject
 from induction.event.scorer import Scorer, finished, pick
 from induction.likelihood import Scores
 from induction.planning.decision import Decision
@@ -31,7 +32,7 @@ class Foresight:
         self._decision, self._meter, self._rng = decision, meter, rng
         self._question, self._timeline = decision.question, decision.question.timelines[-1]
         self._mixture, self._families, self._values = draws.mixture, draws.mixture.space.families, draws.values
-        self._groups = by_effect(self._families)
+        self._groups = self._families.by_effect()
         self._so_far = self._afresh([self._timeline], 2)[:, 0]
         self._followed = self._follow_the_past() if can_follow(self._families, self._values) else None
 
@@ -96,18 +97,18 @@ class Foresight:
         blocks = {node: spans - timeline.start for node, spans in timeline.blocks.items()}
         for node, spans in ahead.items():
             blocks[node] = np.concatenate([blocks.get(node, spans[:0]), np.minimum(spans, end)])
-        joined, empty = [], Timeline(end, blocks=blocks)
-        for low, high in zip(futures.starts[:-1], futures.starts[1:], strict=True):
-            times, which, given = futures.times[low:high], futures.nodes[low:high], futures.given[low:high]
-            events, interventions = (
-                {
-                    node: whole
-                    for index, node in enumerate(nodes)
-                    if len(
-                        whole := np.append(past.get(node, times[:0]) - timeline.start, times[(which == index) & kind])
-                    )
-                }
-                for past, kind in ((timeline.events, ~given), (timeline.interventions, given))
+
+        def extended(past: Mapping[str, Floats], future: slice, kind: Flags) -> dict[str, Floats]:
+            times, which = futures.times[future][kind[future]], futures.nodes[future][kind[future]]
+            series = (
+                (node, np.append(past.get(node, times[:0]) - timeline.start, times[which == index]))
+                for index, node in enumerate(nodes)
             )
-            joined.append(replace(empty, events=events, interventions=interventions))
+            return {node: whole for node, whole in series if len(whole)}
+
+        joined, scored = [], ~futures.given
+        for low, high in pairwise(futures.starts):
+            events = extended(timeline.events, slice(low, high), scored)
+            interventions = extended(timeline.interventions, slice(low, high), futures.given)
+            joined.append(Timeline(end, 0.0, events, interventions, blocks))
         return joined

@@ -50,9 +50,7 @@ class Worlds:
         # The simulator wants each node's own values; an unscored node has no background, as its agenda starts none.
         family = np.zeros((len(rows), len(self._nodes)), np.int64)
         family[:, space.scored] = members
-        self._values = Values(
-            *(part[rows[:, np.newaxis], np.minimum(family, part.shape[1] - 1)] for part in draws.values)
-        )
+        self._values = draws.values.at(rows[:, np.newaxis], family)
         scorer = Scorer(question, [self._timeline], meter)
         self._make_room(len(rows) * len(scorer.activations.time))  # Any of them may have an effect still to come.
         parts = [self._under_way(scorer, draws, rows, column, rng) for column in members.T]
@@ -86,7 +84,7 @@ class Worlds:
             return entries(ARRIVAL, node, np.empty((len(rows), 0)))
         kinds, kind, counts = np.unique(rows * len(families.effect) + members, return_inverse=True, return_counts=True)
         draw, family = np.divmod(kinds, len(families.effect))
-        values = Values(*(part[draw, np.minimum(family, part.shape[1] - 1)][np.newaxis] for part in draws.values))
+        values = draws.values.at(draw[np.newaxis], family)
         chosen = Families(families.effect[family], families.relations[family])
         scores, details = scorer.run(chosen, values, for_presents(int(counts.max())), rng, TRACES)
         finished(scores)

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from induction.arrays import Floats, Ints
-from induction.constants import NO, ZERO
+from induction.constants import GENERATIVE, NO, PREVENTATIVE, ZERO
 from induction.evidence import Evidence
 from induction.jit import kernel, loop
 from induction.likelihood import (
@@ -22,7 +22,7 @@ from induction.rate.observations import Observations, Records
 from induction.rate.profiles import added_rate, spared_share
 from induction.rate.response import DENSITY, MASS, prepare
 from induction.rate.samples import GENERATES, PREVENTS, SPANS, Parents, draw_samples
-from induction.rate.tally import GENERATIVE, PREVENTATIVE, tally
+from induction.rate.tally import tally
 
 _WORK_PER_GROUP, _WORK_PER_TALLY = 0.2, 0.004
 

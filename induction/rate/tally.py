@@ -3,12 +3,12 @@
 import math
 
 from induction.arrays import Floats, Relations
+from induction.constants import GENERATIVE, PREVENTATIVE
 from induction.gamma import log_add
 from induction.jit import loop
 from induction.rate.observations import Records
 from induction.rate.samples import GENERATES, PREVENTS
 
-GENERATIVE, PREVENTATIVE = 1, 2
 NO_FAILURE = 2**62
 
 _FAINT = 1e-150

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from induction.arrays import Flags, Floats, Ints, Relations
-from induction.constants import ZERO
+from induction.constants import GENERATIVE, PREVENTATIVE, ZERO
 from induction.jit import loop
 from induction.likelihood import (
     BACKGROUND_RATE,
@@ -21,7 +21,6 @@ from induction.likelihood import (
 from induction.simulation.agenda import ARRIVAL, ENTRY, FRESH, INTERVENTION, SHUT, STATIONARY, TICK, Agenda
 from induction.simulation.chance import Key, branch, gamma, uniform
 
-_GENERATIVE, _PREVENTATIVE = 1, 2
 _PENDING_PER_ACTIVATION = 4
 _STEPS_PER_ACTIVATION = 64
 """A runaway may also show as a flood of effects that are yet to arrive, or that are lost."""
@@ -163,12 +162,12 @@ def play(
                 continue
             row, column = min(effect, links.shape[0] - 1), min(node, links.shape[1] - 1)
             works, luck = uniform(branch(key, 2 * effect)), branch(key, 2 * effect + 1)
-            if relation == _GENERATIVE and works < links[row, column, STRENGTH]:
+            if relation == GENERATIVE and works < links[row, column, STRENGTH]:
                 due = _later(time, gamma(luck, links[row, column, DELAY_MEAN], links[row, column, DELAY_SHAPE]))
                 if due <= horizon:
                     _push(heap, waiting, due, effect, ARRIVAL, branch(luck, _NEXT_GAP))
                     waiting += 1
-            elif relation == _PREVENTATIVE and works < links[row, column, WINDOW_STRENGTH]:
+            elif relation == PREVENTATIVE and works < links[row, column, WINDOW_STRENGTH]:
                 length = gamma(luck, links[row, column, WINDOW_MEAN], links[row, column, WINDOW_SHAPE])
                 _shut(shut, effect, time, time + length)
     return count, time
