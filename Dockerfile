@@ -8,7 +8,7 @@ ENV NUMBA_CACHE_DIR=/var/cache/causaltime \
 
 WORKDIR /src
 COPY pyproject.toml constraints.txt ./
-COPY induction induction
+COPY causaltime causaltime
 COPY schemas schemas
 COPY workers workers
 COPY service service

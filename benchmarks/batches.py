@@ -5,8 +5,8 @@ import time
 from typing import Any
 
 from benchmarks.serving import MODES, Client, as_batch, cpu_seconds, running, trials, web_process
-from induction.posterior import posterior
-from induction.work import Meter
+from causaltime.inference.posterior import posterior
+from causaltime.kernels.work import Meter
 from tests.servers import CAUSALTIME, Service
 from workers.operations import OPERATIONS
 

@@ -4,9 +4,9 @@ import time
 
 import numpy as np
 
-from induction.posterior import posterior
-from induction.simulation.stimuli import stimuli
-from induction.work import Meter
+from causaltime.inference.posterior import posterior
+from causaltime.kernels.work import Meter
+from causaltime.simulation.stimuli import stimuli
 from schemas import posterior as posterior_schema
 from schemas import simulate
 from schemas.timelines import timeline_json

@@ -11,8 +11,8 @@ import numpy as np
 
 from benchmarks.devices import posterior_ms, question_of, simulated
 from benchmarks.serving import trials
-from induction.posterior import posterior
-from induction.work import Meter
+from causaltime.inference.posterior import posterior
+from causaltime.kernels.work import Meter
 from schemas.posterior import RequestSchema
 
 MODEL = {"delay": {"mean": 1.5, "shape": 9}, "strength": 0.8, "background": {"rate": 0.02}}

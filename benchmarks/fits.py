@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from induction.fits.comparison import fit
-from induction.work import Meter
+from causaltime.fits.comparison import fit
+from causaltime.kernels.work import Meter
 from schemas import fits
 
 

@@ -12,7 +12,7 @@ import orjson
 from benchmarks.devices import simulated
 from benchmarks.fits import experiment
 from benchmarks.serving import MODES, Client, running
-from induction.work import Meter
+from causaltime.kernels.work import Meter
 from workers.operations import OPERATIONS, dumps, warm_up
 
 MODEL = {"delay": {"mean": 2, "shape": 6}, "strength": 0.7, "background": {"rate": 0.05}}

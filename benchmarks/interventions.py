@@ -3,9 +3,9 @@
 import numpy as np
 
 from benchmarks.devices import median_ms, question_of, simulated
-from induction.planning.advice import advise
-from induction.posterior import posterior
-from induction.work import Meter
+from causaltime.inference.posterior import posterior
+from causaltime.kernels.work import Meter
+from causaltime.planning.advice import advise
 from schemas.interventions import RequestSchema
 
 PLAN = {

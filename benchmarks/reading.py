@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import orjson
 
-from induction.posterior import posterior as infer
-from induction.work import Meter
+from causaltime.inference.posterior import posterior as infer
+from causaltime.kernels.work import Meter
 from schemas import posterior, tidy
 from schemas.tables import Upload, read_batch
 

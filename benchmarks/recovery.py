@@ -13,9 +13,9 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 from benchmarks.devices import question_of, simulated
-from induction.errors import Refusal
-from induction.posterior import posterior
-from induction.work import Meter
+from causaltime.inference.posterior import posterior
+from causaltime.kernels.work import Meter
+from causaltime.model.errors import Refusal
 
 NODES, END, MOST_EVENTS = "ABCD", 45.0, 60
 TUNING_TRIALS, TEST_TRIALS = 40, 100

@@ -17,7 +17,7 @@ from typing import Any
 import orjson
 
 from benchmarks.serving import MODES, Client, as_batch, processes, running, trials
-from induction.work import Meter
+from causaltime.kernels.work import Meter
 from tests.servers import Service
 from workers.operations import OPERATIONS
 

@@ -1,10 +1,10 @@
 """The summary scheme's tables, the timelines scored by them, and the simulator behind both."""
 
 from benchmarks.devices import median_ms, question_of, simulated
-from induction.posterior import posterior
-from induction.summary.designs import designs
-from induction.summary.tables import build_table
-from induction.work import Meter
+from causaltime.inference.posterior import posterior
+from causaltime.kernels.work import Meter
+from causaltime.schemes.summary.designs import designs
+from causaltime.schemes.summary.tables import build_table
 
 HYPOTHESES = {"causes": ["A", "B"], "effects": ["E"], "relations": ["generative", "preventative"]}
 MODEL = {"delay": {"mean": 1.5, "sd": 0.5}, "strength": 1, "prevention": {"mean": 3, "sd": 0.5}}

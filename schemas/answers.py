@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from induction.answer import Posterior, Structures
-from induction.arrays import Floats
-from induction.caveats import caveats
-from induction.hypotheses import Hypotheses, Structure, StructureList
-from induction.question import Question
+from causaltime.model.answer import Posterior, Structures
+from causaltime.model.arrays import Floats
+from causaltime.model.caveats import caveats
+from causaltime.model.hypotheses import Hypotheses, Structure, StructureList
+from causaltime.model.question import Question
 from schemas.hypotheses import NO_LINKS, link_json, link_name
 
 Records = list[dict[str, Any]]

@@ -7,8 +7,8 @@ from typing import Any
 
 from marshmallow import ValidationError, post_load
 
-from induction.errors import Path
-from induction.hypotheses import Hypotheses, Link, LinkSpace, Relation, Structure, StructureList
+from causaltime.model.errors import Path
+from causaltime.model.hypotheses import Hypotheses, Link, LinkSpace, Relation, Structure, StructureList
 from schemas import limits
 from schemas.fields import Choice, Flag, Many, Name, Number, Part, Record, Whole
 from schemas.problems import invalid, shown

@@ -5,8 +5,8 @@ from typing import Any
 
 from marshmallow import Schema, fields, post_load
 
-from induction.caveats import caveats
-from induction.planning.decision import Advice, Cost, Decision, Plan
+from causaltime.model.caveats import caveats
+from causaltime.planning.decision import Advice, Cost, Decision, Plan
 from schemas import limits, posterior, results
 from schemas.fields import Choice, Many, Number, Part, Record, Whole
 from schemas.problems import invalid

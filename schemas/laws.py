@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from induction import defaults
-from induction.errors import Path
-from induction.model import LEAST_DISPERSION, GammaLaw
+from causaltime.model import defaults
+from causaltime.model.errors import Path
+from causaltime.model.parameters import LEAST_DISPERSION, GammaLaw
 from schemas import limits
 from schemas.fields import Record
 from schemas.priors import Parameter, support, value_json

@@ -1,4 +1,4 @@
-"""Every limit on the form of a request. Limits that depend on the space and the scheme are in `induction.demands`."""
+"""Every limit on the form of a request. Those that depend on the space and the scheme are the library's."""
 
 NODES = 64
 TIMELINES = 200_000

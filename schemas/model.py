@@ -4,10 +4,10 @@ from typing import Any
 
 from marshmallow import ValidationError
 
-from induction import defaults
-from induction.errors import Path
-from induction.model import Background, GammaPrior, Model, Poisson, Prevention, Value
-from induction.question import Scheme
+from causaltime.model import defaults
+from causaltime.model.errors import Path
+from causaltime.model.parameters import Background, GammaPrior, Model, Poisson, Prevention, Value
+from causaltime.model.question import Scheme
 from schemas import limits
 from schemas.fields import Choice, Flag, Part, Record
 from schemas.laws import SPREADS, LawSchema, build_law, law_json

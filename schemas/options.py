@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 from marshmallow import ValidationError
 
-from induction.arrays import Floats
-from induction.hypotheses import Hypotheses
-from induction.question import Options, Scheme
-from induction.timeline import Timeline
+from causaltime.model.arrays import Floats
+from causaltime.model.hypotheses import Hypotheses
+from causaltime.model.question import Options, Scheme
+from causaltime.model.timeline import Timeline
 from schemas import limits
 from schemas.fields import Choice, Described, Flag, Many, Name, Number, Part, Record, Whole
 from schemas.hypotheses import GraphSchema, check_named, graph_json

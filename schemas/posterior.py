@@ -4,10 +4,10 @@ from typing import Any, get_args
 
 from marshmallow import Schema, fields, post_load
 
-from induction import demands
-from induction.answer import Posterior
-from induction.errors import Refusal
-from induction.question import Question, Scheme
+from causaltime.inference import admission
+from causaltime.model.answer import Posterior
+from causaltime.model.errors import Refusal
+from causaltime.model.question import Question, Scheme
 from schemas import limits, results
 from schemas.answers import answer_json
 from schemas.fields import Choice, Part, Record, Rows
@@ -89,7 +89,7 @@ def build_question(given: dict[str, Any], trial_end: float | None = None) -> Que
         scheme,
     )
     try:
-        demands.check(question)
+        admission.check(question)
         check_result(question)
     except Refusal as refusal:
         raise invalid(refusal.where, refusal.detail) from None
@@ -98,7 +98,7 @@ def build_question(given: dict[str, Any], trial_end: float | None = None) -> Que
 
 def cost(question: Question) -> float:
     """The work of finding the answer, and of writing it out."""
-    return demands.cost(question) + WORK_PER_BYTE * sum(result_bytes(question).values())
+    return admission.cost(question) + WORK_PER_BYTE * sum(result_bytes(question).values())
 
 
 def settings(question: Question) -> dict[str, Any]:

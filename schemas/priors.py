@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from marshmallow import ValidationError, post_load
 
-from induction.model import GammaPrior, LogUniform, Prior, Uniform, Value
+from causaltime.model.parameters import GammaPrior, LogUniform, Prior, Uniform, Value
 from schemas import limits
 from schemas.fields import Described, Many, Number, Part, Record
 from schemas.problems import invalid, shown

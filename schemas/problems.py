@@ -9,7 +9,7 @@ from typing import Any
 from marshmallow import ValidationError
 from marshmallow.exceptions import SCHEMA
 
-from induction.errors import Path, Refusal
+from causaltime.model.errors import Path, Refusal
 from schemas import limits
 
 _BRIEF = reprlib.Repr()

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from marshmallow import ValidationError
 
-from induction.arrays import Floats, Ints
+from causaltime.model.arrays import Floats, Ints
 from schemas import limits
 from schemas.fields import Described
 from schemas.problems import shown

@@ -6,9 +6,9 @@ from typing import Any
 import orjson
 from marshmallow import Schema, ValidationError, fields, post_load
 
-from induction.model import Model
-from induction.simulation.order import CAP, MOST_ACTIVATIONS, Order, Placement, Stimuli, unprompted
-from induction.timeline import Timeline
+from causaltime.model.parameters import Model
+from causaltime.model.timeline import Timeline
+from causaltime.simulation.order import CAP, MOST_ACTIVATIONS, Order, Placement, Stimuli, unprompted
 from schemas import limits, results
 from schemas.fields import Keyed, Many, Name, Part, Record, Whole
 from schemas.hypotheses import GraphSchema, graph_json

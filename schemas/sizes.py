@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from induction.errors import Refusal
-from induction.hypotheses import Hypotheses, LinkSpace
-from induction.question import Question
+from causaltime.model.errors import Refusal
+from causaltime.model.hypotheses import Hypotheses, LinkSpace
+from causaltime.model.question import Question
 from schemas import limits
 
 WORK_PER_BYTE = 0.03

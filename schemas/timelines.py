@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from induction.arrays import Floats
-from induction.errors import Path
-from induction.timeline import Timeline
+from causaltime.model.arrays import Floats
+from causaltime.model.errors import Path
+from causaltime.model.timeline import Timeline
 from schemas import limits
 from schemas.fields import Record, Whole
 from schemas.problems import invalid, listing, shown, suggestion

@@ -5,8 +5,8 @@ from typing import get_args
 from flask import Response
 from flask_smorest import Blueprint
 
-from induction.question import Scheme
-from induction.work import MOST_WORK
+from causaltime.kernels.work import MOST_WORK
+from causaltime.model.question import Scheme
 from schemas import limits
 from service import bodies, openapi
 from service.bodies import json_response

@@ -7,7 +7,7 @@ from flask import Flask, Response, request
 from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
-from induction.errors import Refusal
+from causaltime.model.errors import Refusal
 from workers.batches import Erased
 from workers.problems import invalid, problem
 from workers.records import Outcome

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import orjson
 from marshmallow import ValidationError
 
-from induction.errors import Refusal
-from induction.hypotheses import LinkSpace
-from induction.question import Question
+from causaltime.model.errors import Refusal
+from causaltime.model.hypotheses import LinkSpace
+from causaltime.model.question import Question
 from schemas import batch as batch_schemas
 from schemas.tidy import csv_chunks
 from workers import chunks

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import orjson
 from marshmallow import ValidationError
 
-from induction.errors import OverBudget
+from causaltime.model.errors import OverBudget
 from schemas.batch import Item, merged
 from workers import problems
 from workers.lease import Lease

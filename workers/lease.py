@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from induction.work import Meter
+from causaltime.kernels.work import Meter
 from workers.records import Job
 from workers.settings import Settings
 from workers.stores.interface import Store, Unavailable

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from induction.errors import OverBudget, Refusal
-from induction.work import Meter
+from causaltime.kernels.work import Meter
+from causaltime.model.errors import OverBudget, Refusal
 from workers import problems
 from workers.records import Outcome
 
@@ -87,33 +87,33 @@ OPERATIONS = {
             "posterior",
             "Infer what caused what from the timing of events",
             schemas="schemas.posterior",
-            compute="induction.posterior:posterior",
+            compute="causaltime.inference.posterior:posterior",
             cost="schemas.posterior:cost",
-            warm_up="induction.posterior:warm_up",
+            warm_up="causaltime.inference.posterior:warm_up",
         ),
         Operation(
             "simulate",
             "Simulate timelines from a structure and a model",
             schemas="schemas.simulate",
-            compute="induction.simulation.stimuli:stimuli",
-            cost="induction.simulation.order:cost",
-            warm_up="induction.simulation.stimuli:warm_up",
+            compute="causaltime.simulation.stimuli:stimuli",
+            cost="causaltime.simulation.order:cost",
+            warm_up="causaltime.simulation.stimuli:warm_up",
             repeatable=False,
         ),
         Operation(
             "interventions",
             "Weigh what to do next in a running trial",
             schemas="schemas.interventions",
-            compute="induction.planning.advice:advise",
-            cost="induction.planning.decision:cost",
-            warm_up="induction.planning.advice:warm_up",
+            compute="causaltime.planning.advice:advise",
+            cost="causaltime.planning.decision:cost",
+            warm_up="causaltime.planning.advice:warm_up",
         ),
         Operation(
             "fits",
             "Fit models' predictions to people's judgments",
             schemas="schemas.fits",
-            compute="induction.fits.comparison:fit",
-            cost="induction.fits.study:cost",
+            compute="causaltime.fits.comparison:fit",
+            cost="causaltime.fits.study:cost",
             expand="schemas.fits:with_batches",
         ),
     ]

@@ -5,7 +5,7 @@ from http import HTTPStatus
 import orjson
 from marshmallow import ValidationError
 
-from induction.errors import Refusal
+from causaltime.model.errors import Refusal
 from schemas.problems import field_errors
 from workers.records import Outcome
 

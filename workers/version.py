@@ -10,7 +10,7 @@ _ROOT = Path(__file__).parent.parent
 @cache
 def engine_version() -> str:
     digest = hashlib.sha256()
-    sources = [path for package in ("induction", "schemas") for path in (_ROOT / package).rglob("*.py")]
+    sources = [path for package in ("causaltime", "schemas") for path in (_ROOT / package).rglob("*.py")]
     for name in sorted(path.relative_to(_ROOT).as_posix() for path in sources):
         # Read as text, so that a checkout with Windows line ends has the same version.
         digest.update(f"{name}\0{(_ROOT / name).read_text('utf-8')}\0".encode())

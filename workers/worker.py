@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import orjson
 
-from induction.errors import OverBudget
+from causaltime.model.errors import OverBudget
 from workers import chunks, problems
 from workers.lease import Lease, LeaseKeeper
 from workers.monitoring import metrics

@@ -4,8 +4,8 @@ from typing import Any
 
 from marshmallow import Schema, fields, post_load
 
-from induction.fits.study import Fit, Fits, cost
-from induction.work import MOST_WORK
+from causaltime.fits.study import Fit, Fits, cost
+from causaltime.kernels.work import MOST_WORK
 from schemas import limits
 from schemas.fields import Choice, Record, Rows
 from schemas.fits.batches import with_batches

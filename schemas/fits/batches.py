@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 from marshmallow import ValidationError
 
-from induction.hypotheses import Hypotheses, Link, StructureList
+from causaltime.model.hypotheses import Hypotheses, Link, StructureList
 from schemas import limits
 from schemas.fields import Choice, Name, Record
 from schemas.fits.graphs import as_links

@@ -6,7 +6,7 @@ from typing import Any
 
 from marshmallow import ValidationError
 
-from induction.hypotheses import Link, Relation
+from causaltime.model.hypotheses import Link, Relation
 from schemas.hypotheses import NO_LINKS, GraphSchema
 from schemas.problems import listing, shown
 from schemas.values import as_list, lone

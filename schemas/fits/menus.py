@@ -5,7 +5,7 @@ from typing import Any
 
 from marshmallow import ValidationError
 
-from induction.hypotheses import Hypotheses, Link, StructureList
+from causaltime.model.hypotheses import Hypotheses, Link, StructureList
 from schemas.hypotheses import NO_LINKS, RELATIONS, excluded, link_name
 
 Result = dict[str, Any]

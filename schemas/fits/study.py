@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from induction.arrays import Floats, Ints
-from induction.fits.study import CHANCE, Study
+from causaltime.fits.study import CHANCE, Study
+from causaltime.model.arrays import Floats, Ints
 from schemas import limits
 from schemas.fits.records import ROUNDING
 from schemas.problems import invalid, listing, shown

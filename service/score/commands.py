@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from induction.question import Options
+from causaltime.model.question import Options
 from schemas.tidy import TABLES
 from service.score.offline import Offline
 from service.score.study import Output, Tables, parse_json, read_json

@@ -14,7 +14,7 @@ import click
 import orjson
 from marshmallow import ValidationError
 
-from induction.work import Meter
+from causaltime.kernels.work import Meter
 from schemas.batch import Batch, BatchSchema
 from service.logs import configure_logging
 from service.score.study import Output, Tables, parse_json, progress_bar, refusal

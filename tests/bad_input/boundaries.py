@@ -5,8 +5,8 @@ from itertools import combinations, islice, permutations
 from math import nextafter
 from typing import NamedTuple
 
-from induction.simulation.order import MOST_ACTIVATIONS
-from induction.spaces.sizes import MOST_ACYCLIC_NODES
+from causaltime.inference.spaces.sizes import MOST_ACYCLIC_NODES
+from causaltime.simulation.order import MOST_ACTIVATIONS
 from schemas import limits
 from schemas.batch import BatchSchema
 from tests.service.questions import MODEL, SPACE, question

@@ -20,8 +20,8 @@ import orjson
 import psutil
 from marshmallow import ValidationError
 
-from induction.errors import OverBudget, Refusal
-from induction.work import Meter
+from causaltime.kernels.work import Meter
+from causaltime.model.errors import OverBudget, Refusal
 from tests.bad_input.extremes import extreme_request
 from tests.servers import ROOT
 from workers.desk import lane_for

@@ -8,8 +8,8 @@ import pytest
 from marshmallow import ValidationError
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from induction.errors import OverBudget
-from induction.work import Meter
+from causaltime.kernels.work import Meter
+from causaltime.model.errors import OverBudget
 from schemas import limits
 from schemas.problems import field_errors
 from service.bodies import BATCH_BYTES, CONTAINERS, parse_json

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from induction.event.scheme import EventScheme
-from induction.hypotheses import LinkSpace
-from induction.likelihood import Families, Values
-from induction.model import GammaLaw, Model, Prevention
-from induction.question import Options, Question
-from induction.timeline import Timeline
-from induction.work import Meter
+from causaltime.kernels.work import Meter
+from causaltime.model.hypotheses import LinkSpace
+from causaltime.model.parameters import GammaLaw, Model, Prevention
+from causaltime.model.question import Options, Question
+from causaltime.model.timeline import Timeline
+from causaltime.schemes.event.scheme import EventScheme
+from causaltime.schemes.likelihood import Families, Values
 from tests.event import oracle
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from induction.event.effort import one_estimate, refined
+from causaltime.schemes.event.effort import one_estimate, refined
 from tests.event import oracle
 from tests.event.problems import Problem, random_problem
 

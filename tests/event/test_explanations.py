@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from induction.event.effort import for_presents
-from induction.event.families import TRACES
-from induction.event.present import ARRIVALS, NEXT_TICK, SHUT_UNTIL
-from induction.posterior import posterior
-from induction.work import Meter
+from causaltime.inference.posterior import posterior
+from causaltime.kernels.work import Meter
+from causaltime.schemes.event.effort import for_pending
+from causaltime.schemes.event.families import TRACES
+from causaltime.schemes.event.pending import ARRIVALS, NEXT_TICK, SHUT_UNTIL
 from schemas.posterior import RequestSchema
 from tests.event import oracle
 from tests.event.problems import Problem, random_problem
@@ -101,7 +101,7 @@ def presents(problem):
     rng = np.random.default_rng(0)
     scorer = problem.scheme().scorer
     return np.concatenate(
-        [scorer.run(problem.families, problem.values(), for_presents(500), rng, TRACES)[1][0].rows for _ in range(8)]
+        [scorer.run(problem.families, problem.values(), for_pending(500), rng, TRACES)[1][0].rows for _ in range(8)]
     )
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from induction.gamma import log_distribution, log_mass, log_scale, log_survival, quantile
+from causaltime.kernels.gamma import log_distribution, log_mass, log_scale, log_survival, quantile
 from tests.event import oracle
 
 SHAPES = [0.01, 0.5, 1.0, 9.0, 200.0, 9e4, 1.1e5]

@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from induction.event.effort import first_look, refined
-from induction.event.families import CUTS, STRETCH
-from induction.event.scorer import pick
+from causaltime.schemes.event.effort import first_look, refined
+from causaltime.schemes.event.families import CUTS, STRETCH
+from causaltime.schemes.event.scorer import pick
 from tests.event.problems import Problem, random_problem
 
 

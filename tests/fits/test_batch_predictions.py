@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from induction.posterior import posterior as infer
-from induction.work import Meter
+from causaltime.inference.posterior import posterior as infer
+from causaltime.kernels.work import Meter
 from schemas import fits, posterior
 from tests.schemas.samples import SCHEMA, changed, first_fault, graph, through_json
 

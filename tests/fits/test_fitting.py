@@ -5,8 +5,8 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from induction.fits.comparison import fit
-from induction.work import Meter
+from causaltime.fits.comparison import fit
+from causaltime.kernels.work import Meter
 from schemas import fits
 from tests.schemas.samples import GONE, changed, first_fault, through_json
 

@@ -6,13 +6,13 @@ import pytest
 from marshmallow import ValidationError
 from scipy import stats
 
-from induction.planning import foresight
-from induction.planning.advice import advise
-from induction.planning.decision import Action, Decision
-from induction.planning.futures import Worlds, blocks_ahead
-from induction.posterior import posterior_draws
-from induction.spaces.mixture import Mixture
-from induction.work import Meter
+from causaltime.inference.posterior import posterior_draws
+from causaltime.inference.spaces.mixture import Mixture
+from causaltime.kernels.work import Meter
+from causaltime.planning import future_scores
+from causaltime.planning.advice import advise
+from causaltime.planning.decision import Action, Decision
+from causaltime.planning.futures import Worlds, blocks_ahead
 from schemas import interventions
 from schemas.problems import field_errors
 
@@ -80,7 +80,7 @@ def test_the_futures_posteriors_average_to_the_present_one(choice, action):
     draws = posterior_draws(choice.question, meter, rng, 12)
     now = draws.mixture
     futures, _ = Worlds(choice, draws, meter, rng).play(action, blocks)
-    gains = foresight.Foresight(choice, draws, meter, rng).gains(futures, blocks)[:, -1]
+    gains = future_scores.FutureScores(choice, draws, meter, rng).gains(futures, blocks)[:, -1]
     later = np.array([Mixture(now.space, now.table + gain, now.log_weights).chances for gain in gains])
     assert later.std(axis=0).max() > 0.1
     assert (np.abs(later.mean(axis=0) - now.chances) < 4 * later.std(axis=0) / np.sqrt(len(later)) + 0.003).all()
@@ -89,7 +89,7 @@ def test_the_futures_posteriors_average_to_the_present_one(choice, action):
 def test_the_follower_agrees_with_scoring_each_future_afresh(monkeypatch):
     choice = decision(MID_TRIAL, {"background": {"rate": 0.05}}, {"futures": 40, "actions": ["activate", "block"]})
     followed = by_action(choice)
-    monkeypatch.setattr(foresight, "can_follow", lambda *_: False)
+    monkeypatch.setattr(future_scores, "can_follow", lambda *_: False)
     afresh = by_action(choice)
     assert {action.kind for action in followed} == {"wait", "activate", "block", "unblock"}
     assert Action("activate", "A") not in followed

@@ -6,12 +6,12 @@ import math
 import numpy as np
 from scipy import integrate, special
 
-from induction.hypotheses import LinkSpace, Relation
-from induction.likelihood import Families, Values
-from induction.model import GammaLaw, Model, Prevention
-from induction.question import Options, Question
-from induction.rate.scheme import RateScheme
-from induction.work import Meter
+from causaltime.kernels.work import Meter
+from causaltime.model.hypotheses import LinkSpace, Relation
+from causaltime.model.parameters import GammaLaw, Model, Prevention
+from causaltime.model.question import Options, Question
+from causaltime.schemes.likelihood import Families, Values
+from causaltime.schemes.rate.scheme import RateScheme
 
 CAUSES = ("A", "B")
 PHASES = {"start": 0.0, "middle": 0.5, "end": 1.0}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from marshmallow import ValidationError
 
-from induction.rate.counts import extended
+from causaltime.schemes.rate.counts import extended
 from schemas.problems import field_errors
 from tests.schemes.asking import ask, link_chances, question_of
 

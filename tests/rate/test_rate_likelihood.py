@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy import special
 
-from induction.likelihood import Families, Values
-from induction.rate.scheme import RateScheme
-from induction.timeline import Timeline
-from induction.work import Meter
+from causaltime.kernels.work import Meter
+from causaltime.model.timeline import Timeline
+from causaltime.schemes.likelihood import Families, Values
+from causaltime.schemes.rate.scheme import RateScheme
 from tests.rate.literal import FAMILIES, literal, log_density, question_for, scored, values_of
 
 SOME = Families(FAMILIES.effect[:4], FAMILIES.relations[[0, 4, 5, 8]])

@@ -1,6 +1,6 @@
 import pytest
 
-from induction.caveats import caveats
+from causaltime.model.caveats import caveats
 from schemas import posterior
 from tests.schemas.samples import COUNTED, GONE, PLAIN, SCHEMA, changed, graph, spelled
 

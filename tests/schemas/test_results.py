@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from induction.answer import Attribution, Belief, Caveat, Contingency, Estimate, Posterior, Structures
+from causaltime.model.answer import Attribution, Belief, Caveat, Contingency, Estimate, Posterior, Structures
 from schemas import posterior, tidy
 from tests.schemas.samples import PLAIN, SCHEMA, changed, graph, through_json
 

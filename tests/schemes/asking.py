@@ -2,8 +2,8 @@
 
 import orjson
 
-from induction.posterior import posterior
-from induction.work import Meter
+from causaltime.inference.posterior import posterior
+from causaltime.kernels.work import Meter
 from schemas import posterior as schema
 
 

@@ -19,8 +19,8 @@ def posterior(asked, meter):
     import numba
     import numpy as np
 
-    from induction.answer import Caveat
-    from induction.posterior import posterior
+    from causaltime.inference.posterior import posterior
+    from causaltime.model.answer import Caveat
 
     seed, folder = asked.options.seed, Path(os.environ["CAUSALTIME_DATA_DIR"]).parent
     if seed >= PAUSE:
@@ -52,7 +52,7 @@ def spin(value):
 
 
 def warm_up():
-    from induction.work import Meter
+    from causaltime.kernels.work import Meter
 
     posterior(OPERATIONS["posterior"].load(question()), Meter())
 

@@ -3,10 +3,10 @@ import orjson
 import pytest
 from marshmallow import ValidationError
 
-from induction.errors import Refusal
-from induction.simulation import stimuli as engine
-from induction.simulation.order import cost as order_cost
-from induction.work import Meter
+from causaltime.kernels.work import Meter
+from causaltime.model.errors import Refusal
+from causaltime.simulation import stimuli as engine
+from causaltime.simulation.order import cost as order_cost
 from schemas import simulate
 from schemas.problems import field_errors
 from tests.schemes.asking import ask, plain

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from induction.likelihood import Values
-from induction.simulation.agenda import ARRIVAL, FRESH, INTERVENTION, SHUT, STATIONARY, TICK, entries
-from induction.simulation.episodes import simulate
-from induction.simulation.timelines import simulate_timelines
-from induction.timeline import Timeline
+from causaltime.model.timeline import Timeline
+from causaltime.schemes.likelihood import Values
+from causaltime.simulation.agenda import ARRIVAL, FRESH, INTERVENTION, SHUT, STATIONARY, TICK, entries
+from causaltime.simulation.episodes import simulate
+from causaltime.simulation.timelines import simulate_timelines
 
 EPISODES = 20_000
 CHAIN = np.array([[0, 1, 0], [0, 0, 1], [0, 0, 0]], np.int8)

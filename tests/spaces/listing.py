@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from induction.hypotheses import Link, Relation, Structure, StructureList
+from causaltime.model.hypotheses import Link, Relation, Structure, StructureList
 
 
 def _acyclic(links):

@@ -4,18 +4,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from induction import demands
-from induction.errors import Refusal
-from induction.hypotheses import Link, LinkSpace, Structure, StructureList
-from induction.known import known_table
-from induction.likelihood import Scores
-from induction.model import GammaLaw, Model, Poisson, Prevention, Uniform
-from induction.posterior import posterior
-from induction.precision import judge
-from induction.question import Options, Question
-from induction.spaces.space import space_of
-from induction.timeline import Timeline
-from induction.work import Meter
+from causaltime.inference import admission
+from causaltime.inference.known import known_table
+from causaltime.inference.posterior import posterior
+from causaltime.inference.precision import judge
+from causaltime.inference.spaces.space import space_of
+from causaltime.kernels.work import Meter
+from causaltime.model.errors import Refusal
+from causaltime.model.hypotheses import Link, LinkSpace, Structure, StructureList
+from causaltime.model.parameters import GammaLaw, Model, Poisson, Prevention, Uniform
+from causaltime.model.question import Options, Question
+from causaltime.model.timeline import Timeline
+from causaltime.schemes.likelihood import Scores
 
 LAW = GammaLaw(1.5, 0.5, "sd")
 MODEL = Model(LAW, 0.9, None, Prevention(LAW))
@@ -130,6 +130,6 @@ def test_spaces_too_large_are_refused_before_they_are_built(nodes, space, streng
     names = tuple(f"n{index:02}" for index in range(nodes))
     question = Question((Timeline(9.0),), LinkSpace(names, names, **space), replace(MODEL, strength=strength))
     with pytest.raises(Refusal) as refusal:
-        demands.check(question)
+        admission.check(question)
     assert refusal.value.where == where
-    demands.check(replace(question, hypotheses=LinkSpace(names, names, max_parents=2)))
+    admission.check(replace(question, hypotheses=LinkSpace(names, names, max_parents=2)))

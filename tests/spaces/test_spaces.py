@@ -3,11 +3,11 @@ import math
 import numpy as np
 import pytest
 
-from induction.hypotheses import Link, LinkSpace, Relation, Structure, StructureList
-from induction.spaces import mixture as mixtures
-from induction.spaces.mixture import Mixture
-from induction.spaces.sizes import family_count
-from induction.spaces.space import space_of
+from causaltime.inference.spaces import mixture as mixtures
+from causaltime.inference.spaces.mixture import Mixture
+from causaltime.inference.spaces.sizes import family_count
+from causaltime.inference.spaces.space import space_of
+from causaltime.model.hypotheses import Link, LinkSpace, Relation, Structure, StructureList
 from tests.spaces.listing import Listing, entropy_bits
 
 BOTH = (Relation.GENERATIVE, Relation.PREVENTATIVE)

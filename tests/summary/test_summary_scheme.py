@@ -5,11 +5,11 @@ import pytest
 from marshmallow import ValidationError
 from scipy import stats
 
-from induction.spaces.space import space_of
-from induction.summary import experience, tables
-from induction.summary.designs import designs
-from induction.summary.scheme import cue_history, cue_tables
-from induction.work import Meter
+from causaltime.inference.spaces.space import space_of
+from causaltime.kernels.work import Meter
+from causaltime.schemes.summary import experience, tables
+from causaltime.schemes.summary.designs import designs
+from causaltime.schemes.summary.scheme import cue_history, cue_tables
 from schemas.problems import field_errors
 from tests.schemes.asking import ask, link_chances, question_of
 

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from induction.hypotheses import LinkSpace, Relation
-from induction.model import GammaLaw, LogUniform, Model, Poisson, Prevention, Uniform
-from induction.posterior import posterior
-from induction.question import Options, Question
-from induction.simulation.timelines import simulate_timelines
-from induction.timeline import Timeline
-from induction.unknowns.priors import as_values, prior_numbers
-from induction.work import Meter
+from causaltime.inference.posterior import posterior
+from causaltime.inference.unknowns.priors import as_values, prior_numbers
+from causaltime.kernels.work import Meter
+from causaltime.model.hypotheses import LinkSpace, Relation
+from causaltime.model.parameters import GammaLaw, LogUniform, Model, Poisson, Prevention, Uniform
+from causaltime.model.question import Options, Question
+from causaltime.model.timeline import Timeline
+from causaltime.simulation.timelines import simulate_timelines
 
 END, TRIALS = 16.0, 40
 BOTH = (Relation.GENERATIVE, Relation.PREVENTATIVE)

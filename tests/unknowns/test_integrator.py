@@ -5,17 +5,17 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import gamma, kstest
 
-from induction.errors import Refusal
-from induction.hypotheses import Link, LinkSpace, Structure, StructureList
-from induction.model import GammaLaw, GammaPrior, LogUniform, Model, Poisson, Prevention, Uniform
-from induction.posterior import likelihood, posterior, posterior_draws
-from induction.question import Options, Question
-from induction.spaces.mixture import Mixture
-from induction.timeline import Timeline
-from induction.unknowns import stragglers
-from induction.unknowns.integral import converged
-from induction.unknowns.priors import prior_numbers
-from induction.work import Meter
+from causaltime.inference.posterior import likelihood, posterior, posterior_draws
+from causaltime.inference.spaces.mixture import Mixture
+from causaltime.inference.unknowns import stragglers
+from causaltime.inference.unknowns.integral import converged
+from causaltime.inference.unknowns.priors import prior_numbers
+from causaltime.kernels.work import Meter
+from causaltime.model.errors import Refusal
+from causaltime.model.hypotheses import Link, LinkSpace, Structure, StructureList
+from causaltime.model.parameters import GammaLaw, GammaPrior, LogUniform, Model, Poisson, Prevention, Uniform
+from causaltime.model.question import Options, Question
+from causaltime.model.timeline import Timeline
 from tests.unknowns.quadrature import log_grid, rate_log_likelihood, summary
 
 END = 60.0

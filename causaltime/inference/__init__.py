@@ -1,0 +1,1 @@
+"""From family scores to a posterior: spaces, unknown parameters, precision and trajectories."""

@@ -1,0 +1,50 @@
+"""How kernels are compiled and cached.
+
+Numba's cache notices a change to a kernel's own file, but not to a kernel that it calls in another. So each module
+gets a cache folder named for its own source and that of every engine module it takes kernels or constants from.
+"""
+
+import ast
+import hashlib
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parents[2]
+_CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("causaltime") / "kernels")
+
+
+@cache
+def _source_digest(module: str) -> str:
+    source = _ROOT.joinpath(*module.split(".")).with_suffix(".py").read_bytes()
+    imported = [line.module or "" for line in ast.parse(source).body if isinstance(line, ast.ImportFrom)]
+    digests = [_source_digest(name) for name in imported if name.startswith("causaltime.")]
+    return hashlib.sha256(source + "".join(digests).encode()).hexdigest()[:16]
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    numba.config.CACHE_DIR = str(_CACHE / _source_digest(function.__module__))  # type: ignore[attr-defined]
+    options["no_cfunc_wrapper"] = True
+    return cast(Function, numba.njit(nogil=True, error_model="numpy", **options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL, so that a worker can renew its lease meanwhile."""
+    return _compile(function, cache=True)
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a function that only kernels call. It must not be called from Python, and so compiles sooner."""
+    return _compile(function, no_cpython_wrapper=True)
+
+
+def loop(function: Function) -> Function:
+    """Compile a subroutine that neither makes nor returns an array. It is spared the counting of references."""
+    return _compile(function, no_cpython_wrapper=True, _nrt=False)

@@ -1,0 +1,84 @@
+"""What the engine says in reply to a question. Arrays index nodes in the order of `Hypotheses.nodes`."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from causaltime.model.arrays import Floats, Ints, Relations
+
+
+class Caveat(NamedTuple):
+    code: str
+    detail: str
+
+
+class Structures(NamedTuple):
+    """Scored structures. The likelihood fields are None under a scheme that has no likelihood."""
+
+    relations: Relations
+    """[structure, cause, effect]"""
+    probability: Floats
+    log_likelihood: Floats | None
+    """log P(timelines | structure), with unknown parameters integrated out; -inf if impossible."""
+    log_likelihood_se: Floats | None
+    position: Ints | None = None
+    """Where each stands in the caller's own list, if it came from one."""
+
+
+class Estimate(NamedTuple):
+    """The posterior mean and central 90% interval of one unknown parameter, given that it plays a part."""
+
+    parameter: str
+    """Its place in the model, such as `delay.mean`."""
+    cause: str | None
+    effect: str | None
+    mean: float
+    low: float
+    high: float
+
+
+class Belief(NamedTuple):
+    """The posterior as it stood at one time."""
+
+    time: float
+    links: Floats
+    entropy_bits: float
+
+
+class Attribution(NamedTuple):
+    """The chance that one activation, or the background if the cause is None, brought about one event."""
+
+    timeline: int
+    node: str
+    time: float
+    cause_node: str | None
+    cause_time: float | None
+    probability: float
+
+
+class Contingency(NamedTuple):
+    """The time-blind baselines for a treated and a control group (Eq. 2.3, 2.5, 2.7)."""
+
+    cause: str
+    effect: str
+    delta_p: float
+    causal_power: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    structures: Structures
+    """Best first."""
+    links: Floats
+    """[cause, effect, relation]: the chance of each `Relation`."""
+    entropy_bits: float
+    log_evidence: float | None
+    log_evidence_se: float | None
+    exact: bool
+    caveats: tuple[Caveat, ...] = ()
+    parameters: tuple[Estimate, ...] = ()
+    named: Structures | None = None
+    pairs: Floats | None = None
+    """[first, second, 4]: the chance of no link, first to second only, second to first only, and both."""
+    trajectory: tuple[Belief, ...] = ()
+    attributions: tuple[Attribution, ...] = ()
+    contingencies: tuple[Contingency, ...] = ()

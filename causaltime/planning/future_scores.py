@@ -1,0 +1,114 @@
+"""What would be believed at each step of each future, by the likelihood of past and future together."""
+
+import math
+from collections.abc import Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from causaltime.inference.spaces.mixture import WeightedDraws
+from causaltime.kernels.work import Meter
+from causaltime.model.arrays import Flags, Floats
+from causaltime.model.timeline import Timeline
+from causaltime.planning.decision import Decision
+from causaltime.schemes.event.effort import for_futures
+from causaltime.schemes.event.families import STRETCH
+from causaltime.schemes.event.forward import Beliefs, Care, Stream, Subject, follow, new_beliefs
+from causaltime.schemes.event.forward_inputs import can_follow, stream, subject
+from causaltime.schemes.event.scorer import Scorer, finished, pick
+from causaltime.schemes.likelihood import Scores
+
+_PAST = Care(256, 1e-12, math.inf)
+_STATES, _NEGLIGIBLE, _LEAD = 32, 1e-7, 13.0
+"""Futures come from the posterior, so what has a chance of 1e-7 now is revived in no more than that share of them."""
+_DISAGREEMENT = 1.0
+_CALL_WORK = 50.0
+
+
+class FutureScores:
+    """Gives the log-likelihood that a future adds to each [draw, family] of the present table."""
+
+    def __init__(self, decision: Decision, draws: WeightedDraws, meter: Meter, rng: np.random.Generator) -> None:
+        self._decision, self._meter, self._rng = decision, meter, rng
+        self._question, self._timeline = decision.question, decision.question.timelines[-1]
+        self._mixture, self._families, self._values = draws.mixture, draws.mixture.space.families, draws.values
+        self._groups = self._families.by_effect()
+        self._so_far = self._afresh([self._timeline], 2)[:, 0]
+        self._followed = self._follow_the_past() if can_follow(self._families, self._values) else None
+
+    def gains(self, futures: Stream, blocks: dict[str, Floats]) -> Floats:
+        """[future, moment, draw, family]"""
+        moments, space = self._decision.moments, self._mixture.space
+        shape = (len(futures.starts) - 1, len(moments), *self._so_far.shape)
+        if self._followed is None:
+            timelines = [whole.until(moment) for whole in self._joined(futures, blocks) for moment in moments.tolist()]
+            scores = self._afresh(timelines, 0).transpose(1, 0, 2).reshape(shape)
+        else:
+            scores = np.empty(shape)
+            # Families of one effect compete only with each other if the space is a product, and the parameters known.
+            apart = space.listed is None and not space.acyclic and len(self._so_far) == 1
+            care = Care(_STATES, _NEGLIGIBLE, _LEAD if apart else math.inf)
+            for (draw, group), (node, start) in self._followed.items():
+                own, ahead = self._groups[group], blocks.get(space.nodes[node.node], np.empty((0, 2)))
+                log_prior = np.log(np.maximum(self._mixture.chances[own], 1e-300)) - self._so_far[draw, own]
+                scores[:, :, draw, own] = self._follow(
+                    start, node._replace(blocks=ahead), futures, moments, log_prior, care
+                )[0]
+        return np.asarray(scores - np.where(self._so_far > -math.inf, self._so_far, 0.0))
+
+    def _follow_the_past(self) -> dict[tuple[int, int], tuple[Subject, Beliefs]] | None:
+        """Where the follower stands now; None if it has lost a family that matters, as after a throttled timer."""
+        nodes, once, now = self._mixture.space.nodes, self._question.model.once, np.array([self._timeline.length])
+        past, so_far, followed = stream(self._timeline, nodes), np.empty_like(self._so_far), {}
+        for draw in range(len(so_far)):
+            for group, own in enumerate(self._groups):
+                node = subject(self._families, self._values, own, draw, self._timeline, nodes, once)
+                scores, beliefs = self._follow(new_beliefs(len(own), 0), node, past, now, np.zeros(len(own)), _PAST)
+                so_far[draw, own], followed[draw, group] = scores[0, 0], (node, beliefs)
+        weights = self._mixture.weights[:, np.newaxis] * self._mixture.rows.chances
+        lost = ~np.isclose(so_far, self._so_far, rtol=0, atol=_DISAGREEMENT)
+        if weights[lost].sum() > (1e-3 if len(so_far) == 1 else 0.2):
+            return None
+        self._so_far = so_far
+        return followed
+
+    def _follow(
+        self, start: Beliefs, node: Subject, episodes: Stream, moments: Floats, log_prior: Floats, care: Care
+    ) -> tuple[Floats, Beliefs]:
+        beliefs, seed = new_beliefs(len(log_prior), _PAST.states), int(self._rng.random() * 2**32)
+        log_prior = np.where(log_prior < math.inf, log_prior, -math.inf)
+        scores, work = follow(start, node, episodes, moments, log_prior, care, seed, self._meter.headroom, beliefs)
+        self._meter.spend(work + _CALL_WORK)
+        return finished(Scores(scores, scores)).log_likelihood, beliefs
+
+    def _afresh(self, timelines: list[Timeline], level: int) -> Floats:
+        """[draw, timeline, family], by the general scorer."""
+        count = len(self._families.effect)
+        stretches = np.zeros((count, len(timelines)), STRETCH)
+        stretches["timeline"], stretches["until"] = np.arange(len(timelines)), math.inf
+        families, values = pick(self._families, self._values, np.arange(count).repeat(len(timelines)))
+        scorer = Scorer(self._question, timelines, self._meter)
+        scores, _ = scorer.run(families, values, for_futures(level), self._rng, stretches=stretches.ravel())
+        return finished(scores).log_likelihood.reshape(-1, count, len(timelines)).transpose(0, 2, 1)
+
+    def _joined(self, futures: Stream, ahead: dict[str, Floats]) -> list[Timeline]:
+        """Each future after the past, as one timeline on a clock that starts at zero."""
+        nodes, timeline, end = self._mixture.space.nodes, self._timeline, float(self._decision.moments[-1])
+        blocks = {node: spans - timeline.start for node, spans in timeline.blocks.items()}
+        for node, spans in ahead.items():
+            blocks[node] = np.concatenate([blocks.get(node, spans[:0]), np.minimum(spans, end)])
+
+        def extended(past: Mapping[str, Floats], future: slice, kind: Flags) -> dict[str, Floats]:
+            times, which = futures.times[future][kind[future]], futures.nodes[future][kind[future]]
+            series = (
+                (node, np.append(past.get(node, times[:0]) - timeline.start, times[which == index]))
+                for index, node in enumerate(nodes)
+            )
+            return {node: whole for node, whole in series if len(whole)}
+
+        joined, scored = [], ~futures.given
+        for low, high in pairwise(futures.starts):
+            events = extended(timeline.events, slice(low, high), scored)
+            interventions = extended(timeline.interventions, slice(low, high), futures.given)
+            joined.append(Timeline(end, 0.0, events, interventions, blocks))
+        return joined

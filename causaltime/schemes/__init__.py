@@ -1,0 +1,1 @@
+"""The accounts of how evidence is weighed, each behind one interface."""

@@ -1,0 +1,296 @@
+"""Following one node's families forward in time, for their likelihoods at many moments in a single pass.
+
+The sweep prunes by what comes later, which an earlier moment must not use, and a simulated future does not have yet.
+So here a state is the set of live causes still waiting, and is dropped only when it is already negligible. A later
+surprise can revive such a state: callers with real data check the result against the sweep's.
+
+It serves generative links with laws common to the families, and a Poisson background or none.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from causaltime.kernels.compiling import kernel, loop
+from causaltime.kernels.gamma import log_density, log_mass, log_survival
+from causaltime.model.arrays import Flags, Floats, Ints
+from causaltime.schemes.event.causes import LAW, Records, set_law
+from causaltime.schemes.event.states import resampling_threshold
+from causaltime.schemes.likelihood import DELAY_MEAN, DELAY_SHAPE, STRENGTH
+
+SLOTS = 63
+
+LIVE = np.dtype([(name, np.float64) for name in ("time", "failed", "idle", "factor")] + [("node", np.int64)])
+"""A cause that may yet act. `failed` is the chance that it failed or was blocked; `idle` adds that it is pending."""
+
+
+class Stream(NamedTuple):
+    """Activations in time order: episode i has `starts[i]:starts[i + 1]`."""
+
+    times: Floats
+    nodes: Ints
+    given: Flags
+    """Interventions and opening events, which need no explaining."""
+    starts: Ints
+
+
+class Subject(NamedTuple):
+    """The node that is followed."""
+
+    node: int
+    parents: Flags
+    """[family, cause]"""
+    links: Floats
+    """[cause or 1, 6]"""
+    rates: Floats
+    """[family]"""
+    blocks: Floats
+    once: bool
+
+
+class Beliefs(NamedTuple):
+    """Where each family stands."""
+
+    clock: Floats
+    """[1]; infinity once the node's watch has ended."""
+    occupied: Ints
+    """[1]: a bit for each slot of `live` in use."""
+    live: Records
+    counts: Ints
+    """[family]: its states; 0 once it is ruled out."""
+    waiting: Ints
+    """[family, state]: a bit for each slot."""
+    weights: Floats
+    """[family, state], in units of exp(log_unit)."""
+    log_unit: Floats
+
+
+class Care(NamedTuple):
+    states: int
+    negligible: float
+    """The share below which a state, or a cause's chance of still being pending, is dropped."""
+    lead: float
+    """A family is given up when it trails by this many nats; and the node, when only one family is left."""
+
+
+def new_beliefs(families: int, states: int) -> Beliefs:
+    waiting, weights = np.zeros((families, states + 2), np.int64), np.ones((families, states + 2))
+    start, occupied, live = np.zeros(1), np.zeros(1, np.int64), np.zeros(SLOTS, LIVE)
+    return Beliefs(start, occupied, live, np.ones(families, np.int64), waiting, weights, np.zeros(families))
+
+
+@loop
+def _lowest(bits: int) -> int:
+    return int(_DE_BRUIJN[((bits & -bits) * 0x03F79D71B4CB0A89 >> 58) & 63])
+
+
+_DE_BRUIJN = np.argsort([(0x03F79D71B4CB0A89 << place) % 2**64 >> 58 for place in range(64)])
+
+
+@loop
+def _wait(beliefs: Beliefs, subject: Subject, laws: Records, time: float, negligible: float) -> None:
+    """Move the clock on with nothing seen. Causes that can no longer act are retired."""
+    before, live, blocks = beliefs.clock[0], beliefs.live, subject.blocks
+    first = last = np.searchsorted(blocks[:, 1], before, "right") if len(blocks) else 0
+    exposed = time - before
+    while last < len(blocks) and blocks[last, 0] < time:
+        exposed -= min(blocks[last, 1], time) - max(blocks[last, 0], before)
+        last += 1
+    bits, changed = beliefs.occupied[0], 0
+    while bits:
+        slot = _lowest(bits)
+        bits &= bits - 1
+        cause = live[slot]
+        law = laws[min(cause.node, len(laws) - 1)]
+        for block in range(first, last):
+            low, high = max(blocks[block, 0], before) - cause.time, min(blocks[block, 1], time) - cause.time
+            cause.failed += law.strength * math.exp(log_mass(low, high, law.shape, law.rate, law.scale))
+        pending = law.strength * math.exp(log_survival(time - cause.time, law.shape, law.rate, law.scale))
+        cause.factor, cause.idle = (cause.failed + pending) / cause.idle, cause.failed + pending
+        if pending < negligible * cause.failed or cause.idle < 1e-100:
+            beliefs.occupied[0] ^= 1 << slot
+        changed |= (cause.factor != 1.0) << slot
+    beliefs.clock[0] = time
+    for family in range(len(beliefs.counts)):
+        beliefs.log_unit[family] -= subject.rates[family] * exposed
+        for state in range(beliefs.counts[family]):
+            bits = beliefs.waiting[family, state] & changed
+            while bits:
+                beliefs.weights[family, state] *= live[_lowest(bits)].factor
+                bits &= bits - 1
+            beliefs.waiting[family, state] &= beliefs.occupied[0]
+
+
+@loop
+def _activate(beliefs: Beliefs, subject: Subject, laws: Records, node: int, time: float) -> None:
+    wanted = False
+    for family in range(len(beliefs.counts)):
+        wanted = wanted or (beliefs.counts[family] > 0 and subject.parents[family, node])
+    if not wanted:
+        return
+    slot = _lowest(~beliefs.occupied[0])
+    if slot == SLOTS:
+        slot = 0
+        for other in range(SLOTS):
+            slot = other if beliefs.live[other].time < beliefs.live[slot].time else slot
+    beliefs.occupied[0] |= 1 << slot
+    cause = beliefs.live[slot]
+    cause.time, cause.node, cause.idle, cause.failed = time, node, 1.0, 1.0 - laws[min(node, len(laws) - 1)].strength
+    for family in range(len(beliefs.counts)):
+        for state in range(beliefs.counts[family]):
+            others = beliefs.waiting[family, state] & ~(1 << slot)
+            beliefs.waiting[family, state] = others | subject.parents[family, node] << slot
+
+
+class _Children(NamedTuple):
+    waiting: Ints
+    weights: Floats
+    by_hash: Ints
+
+
+@loop
+def _explain(beliefs: Beliefs, family: int, rate: float, offered: int, care: Care, children: _Children) -> int:
+    """Give an event to the background or to a waiting cause, whose odds are in its `factor`. Returns the moves made."""
+    moves, total = 0, 0.0
+    for state in range(beliefs.counts[family]):
+        waiting, weight = beliefs.waiting[family, state], beliefs.weights[family, state]
+        bits = waiting & offered
+        if rate > 0.0:
+            children.waiting[moves], children.weights[moves], moves = waiting, weight * rate, moves + 1
+        while bits:
+            children.waiting[moves] = waiting ^ (bits & -bits)
+            children.weights[moves], moves = weight * beliefs.live[_lowest(bits)].factor, moves + 1
+            bits &= bits - 1
+    for move in range(moves):
+        total += children.weights[move]
+    size, count = 4, 0
+    while size < 2 * moves:
+        size *= 2
+    for place in range(size):
+        children.by_hash[place] = -1
+    for move in range(moves):
+        waiting, weight = children.waiting[move], children.weights[move] / total
+        if weight > care.negligible:
+            place = (waiting ^ waiting >> 31) * -0x61C8864680B583EB >> 40 & (size - 1)
+            while children.by_hash[place] >= 0 and children.waiting[children.by_hash[place]] != waiting:
+                place = (place + 1) & (size - 1)
+            if children.by_hash[place] < 0:
+                children.by_hash[place], children.waiting[count], children.weights[count] = count, waiting, weight
+                count += 1
+            else:
+                children.weights[children.by_hash[place]] += weight
+    threshold = resampling_threshold(children.weights[:count], care.states)
+    until_next, kept = threshold * np.random.random() if threshold else 0.0, 0
+    for child in range(count):
+        weight = children.weights[child]
+        if weight < threshold:
+            until_next -= weight
+            if until_next >= 0.0:
+                continue
+            until_next, weight = until_next + threshold, threshold
+        beliefs.waiting[family, kept], beliefs.weights[family, kept], kept = children.waiting[child], weight, kept + 1
+    beliefs.counts[family] = kept
+    beliefs.log_unit[family] += math.log(total)
+    return moves
+
+
+@loop
+def _observe(beliefs: Beliefs, subject: Subject, laws: Records, time: float, care: Care, children: _Children) -> int:
+    bits, offered, moves = beliefs.occupied[0], 0, 0
+    while bits:
+        slot = _lowest(bits)
+        bits &= bits - 1
+        cause = beliefs.live[slot]
+        law = laws[min(cause.node, len(laws) - 1)]
+        density = math.exp(log_density(time - cause.time, law.shape, law.rate, law.scale))
+        cause.factor = law.strength * density / cause.idle
+        offered |= (cause.factor > 0.0) << slot
+    for family in range(len(beliefs.counts)):
+        if beliefs.counts[family]:
+            moves += 4 + _explain(beliefs, family, subject.rates[family], offered, care, children)
+    return moves
+
+
+@loop
+def _read(beliefs: Beliefs, log_prior: Floats, lead: float, scores: Floats) -> int:
+    """Write each family's log-likelihood so far, and give up those far behind. Returns how many are left."""
+    best, left = -math.inf, 0
+    for family in range(len(scores)):
+        total = 0.0
+        for state in range(beliefs.counts[family]):
+            total += beliefs.weights[family, state]
+        scores[family] = beliefs.log_unit[family] + math.log(total) if total > 0.0 else -math.inf
+        best = max(best, scores[family] + log_prior[family])
+    for family in range(len(scores)):
+        if scores[family] + log_prior[family] < best - lead:
+            beliefs.counts[family] = 0
+        left += beliefs.counts[family] > 0
+    return left
+
+
+@loop
+def _copy(source: Beliefs, copy: Beliefs) -> None:
+    copy.clock[0], copy.occupied[0] = source.clock[0], source.occupied[0]
+    bits = source.occupied[0]
+    while bits:
+        copy.live[_lowest(bits)] = source.live[_lowest(bits)]
+        bits &= bits - 1
+    for family in range(len(source.counts)):
+        copy.counts[family], copy.log_unit[family] = source.counts[family], source.log_unit[family]
+        for state in range(source.counts[family]):
+            copy.waiting[family, state] = source.waiting[family, state]
+            copy.weights[family, state] = source.weights[family, state]
+
+
+@kernel
+def follow(
+    start: Beliefs,
+    subject: Subject,
+    stream: Stream,
+    moments: Floats,
+    log_prior: Floats,
+    care: Care,
+    seed: int,
+    most_work: float,
+    beliefs: Beliefs,
+) -> tuple[Floats, float]:
+    """Follow each episode on from `start`: log-likelihoods [episode, moment, family], and the work done.
+
+    `beliefs` is left as it stood at the last episode's last moment. Scores are NaN where the work ran out.
+    """
+    np.random.seed(seed)
+    laws = np.empty(len(subject.links), LAW)
+    for node, link in enumerate(subject.links):
+        set_law(laws[node], link[DELAY_MEAN], link[DELAY_SHAPE], link[STRENGTH])
+    room = beliefs.weights.shape[1] * (SLOTS + 1)
+    children = _Children(np.empty(room, np.int64), np.empty(room), np.empty(4 * room, np.int64))
+    scores, work = np.full((len(stream.starts) - 1, len(moments), len(log_prior)), math.nan), 0.0
+    for episode in range(len(scores)):
+        _copy(start, beliefs)
+        index, settled = stream.starts[episode], False
+        for moment in range(len(moments)):
+            if settled:
+                for family in range(len(log_prior)):
+                    scores[episode, moment, family] = scores[episode, moment - 1, family]
+                continue
+            while index < stream.starts[episode + 1] and stream.times[index] <= moments[moment]:
+                time, node = stream.times[index], stream.nodes[index]
+                if node != subject.node and beliefs.clock[0] < math.inf:
+                    # Among many activations between two of the node's events, the old must make room for the new.
+                    if beliefs.occupied[0] >> (SLOTS // 2):
+                        _wait(beliefs, subject, laws, time, care.negligible)
+                    _activate(beliefs, subject, laws, node, time)
+                elif beliefs.clock[0] < math.inf and (subject.once or not stream.given[index]):
+                    _wait(beliefs, subject, laws, time, care.negligible)
+                    if not stream.given[index]:
+                        work += 0.02 * _observe(beliefs, subject, laws, time, care, children)
+                    beliefs.clock[0] = math.inf if subject.once else time
+                index, work = index + 1, work + 0.2 + 0.005 * len(log_prior)
+                if work > most_work:
+                    return scores, work
+            if beliefs.clock[0] < moments[moment]:
+                _wait(beliefs, subject, laws, moments[moment], care.negligible)
+            settled = _read(beliefs, log_prior, care.lead, scores[episode, moment]) <= 1 and care.lead < math.inf
+            work += 0.2 + 0.02 * len(log_prior)
+    return scores, work

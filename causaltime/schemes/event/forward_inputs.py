@@ -1,0 +1,39 @@
+"""Setting the follower to work on a question."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from causaltime.model.arrays import Ints
+from causaltime.model.hypotheses import Relation
+from causaltime.model.timeline import Timeline
+from causaltime.schemes.event.forward import Stream, Subject
+from causaltime.schemes.likelihood import BACKGROUND_RATE, BACKGROUND_SHAPE, Families, Values
+
+_NO_BLOCKS = np.empty((0, 2))
+
+
+def can_follow(families: Families, values: Values) -> bool:
+    memoryless = (values.background[..., BACKGROUND_SHAPE] == 1) | (values.background[..., BACKGROUND_RATE] == 0)
+    return values.links.shape[1] == 1 and bool(memoryless.all()) and Relation.PREVENTATIVE not in families.relations
+
+
+def subject(
+    families: Families, values: Values, own: Ints, draw: int, timeline: Timeline, nodes: Sequence[str], once: bool
+) -> Subject:
+    """For the families `own`, which share an effect."""
+    node, backgrounds = int(families.effect[own[0]]), values.background[draw]
+    rates = backgrounds[np.minimum(own, len(backgrounds) - 1), BACKGROUND_RATE]
+    blocks = timeline.blocks.get(nodes[node], _NO_BLOCKS) - timeline.start
+    return Subject(node, families.relations[own] != 0, values.links[draw, 0], rates, blocks, once)
+
+
+def stream(timeline: Timeline, nodes: Sequence[str]) -> Stream:
+    """On a clock that starts at zero."""
+    series = [(timeline.events.get(node, ()), index, False) for index, node in enumerate(nodes)]
+    series += [(timeline.interventions.get(node, ()), index, True) for index, node in enumerate(nodes)]
+    parts, indices, given = zip(*series, strict=True)
+    times, sizes = np.concatenate(parts) - timeline.start, list(map(len, parts))
+    order = times.argsort(kind="stable")
+    flags = (np.array(given).repeat(sizes) | (times == 0))[order]
+    return Stream(times[order], np.array(indices).repeat(sizes)[order], flags, np.array([0, len(times)]))

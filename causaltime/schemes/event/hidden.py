@@ -1,0 +1,202 @@
+"""The time in which a node shows nothing: its blocks, and draws of its prevention windows.
+
+The scored events cut a timeline into gaps: gap g ends at event g, and the last at the end of the watch. A window must
+close within its gap, so it is drawn given that it does. Each set of draws is a scenario.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from causaltime.kernels.compiling import subroutine
+from causaltime.kernels.gamma import log_add, log_complement, log_distribution, log_mass, log_survival, quantile
+from causaltime.model.arrays import Floats, Ints
+from causaltime.schemes.event.causes import Episode, Records
+
+_LOG_NEGLIGIBLE = math.log(1e-13)
+MOST_SCENARIOS = 1 << 15
+_KOROBOV = (1, 1, 1, 3, 5, 13, 25, 53, 115, 187, 389, 549, 1797, 1587, 4361, 8015)
+"""Entry m generates a lattice of 2^m points: the multiplier with the least worst-case error over 2 to 7 dimensions.
+Successive windows take its successive powers, so any run of neighbours is covered equally well."""
+_NEAR = 8
+
+
+class Hidden(NamedTuple):
+    """Disjoint pieces of hidden time, one for each block or window, in time order."""
+
+    start: Floats
+    gap: Ints
+    end: Floats
+    """[piece, scenario]"""
+    log_weight: Floats
+    """[gap, scenario]: the importance weight of the scenario's windows in that gap."""
+    shut_until: Floats
+    """[scenario]: when the last window closes, even if that is after the watch."""
+    log_closed: float
+    """The log chance that every window closed before the next event."""
+
+
+class Losses(NamedTuple):
+    """For each cause and each gap within its reach, the chance that its effect arrived there in hidden time."""
+
+    cause: Ints
+    gap: Ints
+    log_chance: Floats
+    """[loss, scenario]"""
+    log_mean: Floats
+    """[loss]: the chance averaged over scenarios."""
+
+
+@subroutine
+def _tail_chance(point: float, near_tails: bool, far_tails: bool) -> tuple[float, float]:
+    """Turn a lattice point into the log chance of a longer window, and the point's log weight.
+
+    Each map makes the integrand periodic, as a lattice needs. A missing effect or tick may need an unusually long
+    window, so two of them draw points towards the tail, at the price of weights that take more scenarios to average.
+    """
+    if near_tails and not far_tails:
+        turn = 2.0 * math.pi * point
+        return math.log(point - 0.999 * math.sin(turn) / (2.0 * math.pi)), math.log1p(-0.999 * math.cos(turn))
+    folded = max(abs(2.0 * point - 1.0), 1e-16 if not far_tails else 0.01)
+    if not far_tails:
+        return math.log(folded), 0.0
+    # Of eight scenarios, one lies at least 38 nats out, while most stay where windows usually end.
+    gentle, steep = 0.5 / folded, (0.3 / folded) ** 4
+    depth = gentle + steep - 0.5 - 0.3**4
+    return math.log(folded) - depth, math.log1p(gentle + 4.0 * steep) - depth
+
+
+@subroutine
+def _window_length(law: Any, log_longer: float, log_fits: float, log_overruns: float) -> float:
+    """The length beyond which lies that share of the windows that fit."""
+    upper = log_fits > log_overruns
+    log_tail = log_add(log_overruns, log_fits + log_longer) if upper else log_fits + log_complement(log_longer)
+    return quantile(log_tail, upper, law.shape, law.rate, law.scale)
+
+
+@subroutine
+def _has_tail(preventers: Records, index: int, events: Floats) -> bool:
+    """Whether a window's being unusually long could show: the next event or window does not come first."""
+    law, following = preventers[index], np.searchsorted(events, preventers[index].time, "right")
+    usual_end = law.time + law.shape / law.rate
+    masked = index + 1 < len(preventers) and preventers[index + 1].time < usual_end
+    return not masked and (following == len(events) or events[following] > usual_end + math.sqrt(law.shape) / law.rate)
+
+
+@subroutine
+def _scenarios_for_tails(preventers: Records, index: int, events: Floats, low: float, high: float) -> float:
+    """The scenarios needed to reach this window's tails, along with those of the others that open between two times."""
+    scenarios = 1.0 if _has_tail(preventers, index, events) else math.inf
+    for near in range(max(index - _NEAR, 0), min(index + _NEAR, len(preventers))):
+        if low <= preventers[near].time <= high:
+            scenarios *= 8.0 if _has_tail(preventers, near, events) else 1.5
+    return scenarios
+
+
+@subroutine
+def hide(
+    preventers: Records, episode: Episode, memory: float, scenarios: int, replicates: int, far_tails: bool
+) -> Hidden:
+    """`memory` is how far beyond its gap a window's effect is entangled with other windows'."""
+    events, blocks = episode.events, episode.blocks
+    pieces, width = len(preventers) + len(blocks), scenarios * replicates
+    start, gap = np.empty(pieces), np.empty(pieces, np.int64)
+    end, log_weight = np.empty((pieces, width)), np.zeros((len(events) + 1, width))
+    log_closed, opened, blocked, passed, multiplier = 0.0, 0, 0, 0, 1
+    for piece in range(pieces):
+        is_block = opened == len(preventers) or (blocked < len(blocks) and blocks[blocked, 0] < preventers[opened].time)
+        start[piece] = blocks[blocked, 0] if is_block else preventers[opened].time
+        while passed < len(events) and events[passed] <= start[piece]:
+            passed += 1
+        gap[piece] = passed
+        if is_block:
+            for scenario in range(width):
+                end[piece, scenario] = blocks[blocked, 1]
+            blocked += 1
+            continue
+        law = preventers[opened]
+        room = events[passed] - law.time if passed < len(events) else math.inf
+        since = min(events[passed - 1] if passed else 0.0, law.time - memory)
+        near_tails = scenarios >= _scenarios_for_tails(preventers, opened, events, since, law.time + max(room, memory))
+        multiplier, opened = multiplier * _KOROBOV[round(math.log2(scenarios))] % scenarios, opened + 1
+        log_fits = log_distribution(room, law.shape, law.rate, law.scale)
+        log_overruns = log_survival(room, law.shape, law.rate, law.scale)
+        log_fine = log_add(math.log1p(-law.strength), law.log_strength + log_fits)
+        log_closed, log_opens = log_closed + log_fine, law.log_strength + log_fits - log_fine
+        for replicate in range(replicates):
+            shift = np.random.random()
+            for scenario in range(replicate * scenarios, (replicate + 1) * scenarios):
+                point = (scenario * multiplier / scenarios + shift) % 1.0
+                log_longer, weight = _tail_chance(point, near_tails, far_tails)
+                log_weight[passed, scenario] += weight
+                end[piece, scenario] = law.time
+                if log_longer < log_opens:
+                    end[piece, scenario] += min(
+                        room, _window_length(law, log_longer - log_opens, log_fits, log_overruns)
+                    )
+    shut_until = np.zeros(width)
+    for scenario in range(width):
+        for piece in range(pieces):
+            shut_until[scenario] = max(shut_until[scenario], end[piece, scenario])
+            end[piece, scenario] = min(
+                shut_until[scenario], start[piece + 1] if piece + 1 < pieces else episode.watched
+            )
+    return Hidden(start, gap, end, log_weight, shut_until, log_closed)
+
+
+@subroutine
+def log_mean_of(logs: Floats) -> float:
+    largest, total = -math.inf, 0.0
+    for value in logs:
+        largest = max(largest, value)
+    if largest == -math.inf:
+        return largest
+    for value in logs:
+        total += math.exp(value - largest)
+    return largest + math.log(total / len(logs))
+
+
+@subroutine
+def log_scenario_mean(logs: Floats, log_weights: Floats, scratch: Floats) -> float:
+    for scenario in range(len(logs)):
+        scratch[scenario] = logs[scenario] + log_weights[scenario]
+    return log_mean_of(scratch) - log_mean_of(log_weights)
+
+
+@subroutine
+def find_losses(causes: Records, hidden: Hidden, capacity: int) -> tuple[Losses, int]:
+    """The losses, and how many there are; that exceeds `capacity` if they do not fit."""
+    pieces, width = hidden.end.shape
+    losses = Losses(
+        np.empty(capacity, np.int64), np.empty(capacity, np.int64), np.empty((capacity, width)), np.empty(capacity)
+    )
+    count, first, scratch = 0, 0, np.empty(width)
+    for index in range(len(causes)):
+        cause = causes[index]
+        while first + 1 < pieces and hidden.start[first + 1] <= cause.time:
+            first += 1
+        piece, log_idle = first, cause.log_idle
+        while piece < pieces:
+            age = hidden.start[piece] - cause.time
+            if log_survival(age, cause.shape, cause.rate, cause.scale) < log_idle + _LOG_NEGLIGIBLE:
+                break
+            if count == capacity:
+                return losses, capacity + 1
+            gap, chance = hidden.gap[piece], losses.log_chance[count]
+            for scenario in range(width):
+                chance[scenario] = -math.inf
+            while piece < pieces and hidden.gap[piece] == gap:
+                low, known_high, mass = hidden.start[piece] - cause.time, math.nan, 0.0
+                for scenario in range(width):
+                    high = hidden.end[piece, scenario] - cause.time
+                    if high != known_high:
+                        known_high, mass = high, log_mass(low, high, cause.shape, cause.rate, cause.scale)
+                    chance[scenario] = log_add(chance[scenario], cause.log_strength + mass)
+                piece += 1
+            losses.cause[count], losses.gap[count] = index, gap
+            losses.log_mean[count] = log_scenario_mean(chance, hidden.log_weight[gap], scratch)
+            if losses.log_mean[count] > log_idle + _LOG_NEGLIGIBLE:
+                log_idle = log_add(log_idle, losses.log_mean[count])
+                count += 1
+    return losses, count

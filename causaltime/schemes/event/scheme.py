@@ -1,0 +1,116 @@
+"""The event scheme as a `Likelihood`."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from causaltime.kernels.work import Meter
+from causaltime.model.answer import Attribution, Caveat
+from causaltime.model.arrays import Floats, Ints
+from causaltime.model.hypotheses import Relation
+from causaltime.model.question import Question
+from causaltime.model.timeline import Timeline
+from causaltime.schemes.event.attribution import attribute
+from causaltime.schemes.event.effort import first_look, one_estimate
+from causaltime.schemes.event.lateness import unlikely_delays
+from causaltime.schemes.event.refinement import refine
+from causaltime.schemes.event.scorer import Scorer, finished, pick
+from causaltime.schemes.likelihood import Families, Scores, Values
+
+_FIRST_LOOK_ERROR = 0.3
+"""A first look has too few replicates to measure its own error, so it never claims less than this."""
+_TOP_LEVEL = 6
+
+
+class EventScheme:
+    def __init__(self, question: Question, meter: Meter) -> None:
+        self._question, self._meter = question, meter
+        self.scorer = Scorer(question, question.timelines, meter)
+        self._levels: dict[bytes, int] = {}
+        self._first_look: tuple[Families, Floats] | None = None
+
+    def score(self, families: Families, values: Values, tolerance: float, rng: np.random.Generator) -> Scores:
+        if len(values.links) > 1:
+            return self._score_draws(families, values, tolerance, rng)
+        if tolerance < math.inf:
+            minor = tolerance > self._question.options.tolerance
+            return refine(self.scorer, families, values, tolerance, minor, self._glimpsed(families), rng)
+        scores = finished(self.scorer.run(families, values, first_look(len(families.effect)), rng)[0])
+        np.maximum(scores.standard_error, _FIRST_LOOK_ERROR, out=scores.standard_error, where=scores.standard_error > 0)
+        self._first_look = families, scores.log_likelihood[0].copy()
+        return scores
+
+    def _glimpsed(self, families: Families) -> Floats:
+        """What the first look made of these families, where they have windows; otherwise -inf."""
+        if self._first_look is None or Relation.PREVENTATIVE not in families.relations:
+            return np.full(len(families.effect), -math.inf)
+        seen = dict(zip(_keys(self._first_look[0]), self._first_look[1].tolist(), strict=True))
+        return np.array([seen.get(key, -math.inf) for key in _keys(families)])
+
+    def _score_draws(self, families: Families, values: Values, tolerance: float, rng: np.random.Generator) -> Scores:
+        keys = _keys(families)
+        levels = np.array([self._levels.get(key, 0) for key in keys])
+        scores = Scores(*np.empty((2, len(values.links), len(keys))))
+        for level in np.unique(levels).tolist():
+            chosen = np.flatnonzero(levels == level)
+            part, _ = self.scorer.run(*pick(families, values, chosen), one_estimate(level), rng)
+            scores.log_likelihood[:, chosen], scores.standard_error[:, chosen] = finished(part)
+        if len(values.links) < 64:
+            return scores
+        # Measure the noise at each leading family's best draw. It sets the effort for later calls, so adds no bias.
+        best, peaks = scores.log_likelihood.argmax(axis=0), scores.log_likelihood.max(axis=0)
+        for family in np.flatnonzero(scores.standard_error[best, np.arange(len(keys))]):
+            if peaks[family] > peaks[families.effect == families.effect[family]].max() - 20:
+                again = Values(*(part[best[family]][np.newaxis].repeat(6, axis=0) for part in values))
+                repeats, _ = self.scorer.run(
+                    *pick(families, again, np.array([family])), one_estimate(levels[family].item()), rng
+                )
+                noise = repeats.log_likelihood.std(ddof=1) if np.isfinite(repeats.log_likelihood).all() else 0.0
+                if noise > tolerance:
+                    self._levels[keys[family]] = min(levels[family] + (1 if noise < 2 * tolerance else 2), _TOP_LEVEL)
+        return scores
+
+    def history(self, families: Families, values: Values, times: Floats, rng: np.random.Generator) -> Floats:
+        from causaltime.schemes.event.history import history
+
+        def scheme_for(timelines: Sequence[Timeline]) -> EventScheme:
+            whole = timelines is self._question.timelines
+            return self if whole else EventScheme(replace(self._question, timelines=tuple(timelines)), self._meter)
+
+        return history(scheme_for, self._question, families, values, times, self._meter, rng)
+
+    def attributions(
+        self, families: Families, values: Values, weights: Floats, rng: np.random.Generator
+    ) -> tuple[Attribution, ...]:
+        return attribute(self.scorer, self._question, families, values, weights, rng)
+
+    def caveats(self, best: Families, values: Values) -> tuple[Caveat, ...]:
+        return unlikely_delays(self.scorer, self._question, best, values)
+
+    def first_unexplained(self, families: Families, values: Values) -> tuple[int, str, float] | None:
+        values, rng = Values(values.links[:1], values.background[:1]), np.random.default_rng(0)
+
+        def unexplained(timelines: Sequence[Timeline]) -> Ints:
+            scores, _ = Scorer(self._question, timelines, self._meter).run(families, values, one_estimate(0), rng)
+            return np.setdiff1d(families.effect, families.effect[scores.log_likelihood[0] != -math.inf])
+
+        timelines = self._question.timelines
+        index = bisect_left(range(len(timelines)), True, key=lambda last: len(unexplained(timelines[: last + 1])) > 0)
+        if index == len(timelines):
+            return None
+        timeline = timelines[index]
+        times = np.unique(np.concatenate([*timeline.events.values(), [timeline.end]])).tolist()
+        place = bisect_left(
+            times, True, key=lambda time: len(unexplained([*timelines[:index], timeline.until(time)])) > 0
+        )
+        if place == len(times):
+            return None
+        node = unexplained([*timelines[:index], timeline.until(times[place])])[0]
+        return index, self._question.hypotheses.nodes[node], times[place]
+
+
+def _keys(families: Families) -> list[bytes]:
+    return [row.tobytes() for row in np.column_stack((families.effect.astype(np.int8), families.relations))]

@@ -1,0 +1,116 @@
+"""How likely each value of a cue is under each type of link. Tables are remembered, within a bound on their bytes."""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+from cachetools import LRUCache
+
+from causaltime.kernels.work import Meter
+from causaltime.model.arrays import Floats, Ints
+from causaltime.schemes.summary.designs import Design
+from causaltime.schemes.summary.experience import experience
+
+REACH = 7.0
+"""In bandwidths. Further off, even all the delays together would add less than the floor."""
+
+_BINS_PER_BANDWIDTH = 8
+_REMEMBERED_BYTES = 64 << 20
+
+
+class Table(NamedTuple):
+    """Each type's delays are held as narrow clusters, `starts[type]:starts[type + 1]`, ending with one at infinity."""
+
+    centres: Floats
+    sizes: Floats
+    beyond: Floats
+    """The size of this cluster and all later ones."""
+    starts: Ints
+    bandwidths: Floats
+    """[type]"""
+    counts: Floats
+    """[type, exactly or at least, events]: log chances. The last stands for every greater number too."""
+
+
+_tables: LRUCache[Design, Table] = LRUCache(_REMEMBERED_BYTES, lambda table: 2048 + sum(part.nbytes for part in table))
+_lock = threading.Lock()
+
+
+def table_for(design: Design, meter: Meter) -> Table:
+    with _lock:
+        table = _tables.get(design)
+    if table is None:
+        table = build_table(design, meter)
+        with _lock:
+            if _tables.getsizeof(table) <= _tables.maxsize:
+                _tables[design] = table
+    return table
+
+
+def build_table(design: Design, meter: Meter) -> Table:
+    pools, counts = [_Delays(design) for _ in range(3)], np.zeros((3, 1))
+    for batch in experience(design, meter):
+        share = sum(map(len, batch.delays)) / (design.simulations * design.interventions)
+        for pool, delays in zip(pools, batch.delays, strict=True):
+            pool.add(delays, share)
+        counts = np.pad(counts, ((0, 0), (0, max(batch.counts.shape[1] + 1 - counts.shape[1], 0))))
+        counts[:, : batch.counts.shape[1]] += batch.counts
+    # A type that never showed a spread of delays borrows the widest bandwidth, which only sets its floor.
+    bandwidths = np.array([_bandwidth(pool.spread, pool.arrived) for pool in pools])
+    bandwidths[bandwidths == 0] = bandwidths.max() or design.length
+    centres, sizes = zip(*(pool.clusters() for pool in pools), strict=True)
+    beyond = [part[::-1].cumsum()[::-1] for part in sizes]
+    starts = np.cumsum([0, *map(len, sizes)])
+    used = sorted({kind for types, _ in design.causes for kind in types})
+    clusters = np.concatenate(centres), np.concatenate(sizes), np.concatenate(beyond)
+    return Table(*clusters, starts, bandwidths, _log_chances(counts, used))
+
+
+def _bandwidth(spread: float, size: float) -> float:
+    """Silverman's rule of thumb."""
+    return float(0.9 * spread * max(size, 1.0) ** -0.2)
+
+
+def _log_chances(counts: Floats, used: list) -> Floats:
+    """The cue says nothing if some type never had a whole window, as when a timeline has one intervention."""
+    both, totals = np.stack((counts, counts[:, ::-1].cumsum(axis=1)[:, ::-1]), axis=1), counts.sum(axis=1)
+    if not totals[used].all():
+        return np.zeros((3, 2, 1))
+    return np.asarray(np.log(np.maximum(both, 0.5) / np.maximum(totals, 1.0)[:, np.newaxis, np.newaxis]))
+
+
+class _Delays:
+    """One type's delays, gathered into clusters far narrower than the bandwidth."""
+
+    def __init__(self, design: Design) -> None:
+        self.length, self.spread, self.step = design.length, 0.0, 0.0
+        self.arrived = self.late = 0
+        self.centres, self.sizes = np.empty(0), np.empty(0)
+
+    def add(self, delays: Floats, share: float) -> None:
+        """`share` is how much of the whole simulation this batch is. The first sets the spread."""
+        delays.sort()
+        arrived = delays[: delays.searchsorted(np.inf)]
+        if not self.spread and len(arrived) > 1:
+            places = np.array([0.25, 0.75]) * (len(arrived) - 1)
+            whole = places.astype(np.int64)
+            lower, upper = arrived[whole] + (places - whole) * (arrived[whole + 1] - arrived[whole])
+            self.spread = float(min(arrived.std(ddof=1), (upper - lower) / 1.34 or np.inf))
+            self.step = _bandwidth(self.spread, len(arrived) / share) / _BINS_PER_BANDWIDTH
+        # No lag is longer than the timeline, so later delays count only in the survival.
+        near = arrived[: arrived.searchsorted(self.length + 2 * REACH * _BINS_PER_BANDWIDTH * self.step, "right")]
+        self.arrived, self.late = self.arrived + len(arrived), self.late + len(delays) - len(near)
+        firsts = self._firsts(near)
+        totals = np.concatenate((self.centres * self.sizes, np.add.reduceat(near, firsts)))
+        sizes = np.concatenate((self.sizes, np.diff(firsts, append=len(near))))
+        order = np.argsort(totals / sizes, kind="stable")
+        firsts = self._firsts((totals / sizes)[order])
+        self.sizes = np.add.reduceat(sizes[order], firsts)
+        self.centres = np.add.reduceat(totals[order], firsts) / self.sizes
+
+    def _firsts(self, ordered: Floats) -> Ints:
+        bins = np.floor(ordered / self.step) if self.step else ordered
+        return np.flatnonzero(np.concatenate((bins[:1] >= 0, bins[1:] != bins[:-1])))
+
+    def clusters(self) -> tuple[Floats, Floats]:
+        return np.append(self.centres, np.inf), np.append(self.sizes, self.late)
