@@ -21,6 +21,7 @@ class Meter:
 
     allowance: float = math.inf
     spent: float = 0.0
+    done: float = 0.0
 
     @property
     def remaining(self) -> float:
