@@ -4,19 +4,19 @@ import time
 
 import numpy as np
 
+from causaltime.display.settings import timeline_fields
 from causaltime.inference.posterior import posterior
 from causaltime.kernels.work import Meter
 from causaltime.simulation.stimuli import stimuli
 from schemas import posterior as posterior_schema
 from schemas import simulate
-from schemas.timelines import timeline_json
 
 
 def simulated(links, model, end, seed, **more):
     """Timelines as /v1/simulate gives them. A link is (cause, effect) or (cause, effect, relation)."""
     structure = {"links": [dict(zip(("cause", "effect", "relation"), link, strict=False)) for link in links]}
     body = {"structure": structure, "model": model, "timeline": {"end": end}, "options": {"seed": seed}} | more
-    return [timeline_json(each) for each in stimuli(simulate.RequestSchema().load(body), Meter()).timelines]
+    return [timeline_fields(each) for each in stimuli(simulate.RequestSchema().load(body), Meter()).timelines]
 
 
 def question_of(timelines, hypotheses, model, scheme, **options):

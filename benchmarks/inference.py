@@ -10,7 +10,7 @@ from causaltime.inference.posterior import posterior, warm_up
 from causaltime.inference.spaces.mixture import Mixture
 from causaltime.inference.spaces.space import Space
 from causaltime.kernels.work import Meter
-from causaltime.model.hypotheses import LinkSpace
+from causaltime.model.hypotheses import Graphs
 
 VAGUE = {"delay": {"mean": {"uniform": [0, 100]}}, "background": {"mean": {"uniform": [0, 100]}}}
 ONE_OF_THREE = {"structures": [{"links": [{"cause": cause, "effect": "E"}]} for cause in "ABC"]}
@@ -18,7 +18,7 @@ ONE_OF_THREE = {"structures": [{"links": [{"cause": cause, "effect": "E"}]} for 
 
 def sums(label, nodes, **limits):
     names, rng = tuple(f"n{index:02}" for index in range(nodes)), np.random.default_rng(0)
-    hypotheses = LinkSpace(names, names, **limits)
+    hypotheses = Graphs(causes=names, effects=names, **limits)
     space = Space(hypotheses)
     table = rng.normal(0, 5, (1, space.size))
 
@@ -32,7 +32,7 @@ def sums(label, nodes, **limits):
 
 def entropies():
     for names in ("ABC", "ABCD"):
-        space = Space(LinkSpace(tuple(names), tuple(names)))
+        space = Space(Graphs(causes=tuple(names), effects=tuple(names)))
         tables = np.random.default_rng(0).normal(0, 5, (20_000, space.size))
         print(f"entropy of 20,000 tables on {len(names)} nodes: {median_ms(lambda: space.entropy_bits(tables)):.1f} ms")  # noqa: B023
 

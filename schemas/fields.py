@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 
 from marshmallow import Schema, ValidationError, fields
 
+from causaltime.model import checks
 from schemas import limits
 from schemas.problems import listing, shown, suggestion
-from schemas.values import as_label, as_list, as_name, as_number, as_object, as_whole, lone
+from schemas.values import as_label, as_list, as_name, as_number, as_object, as_whole, checked, lone
 
 _MESSAGES: dict[str, Any] = {"required": "This field is required.", "null": "Give a value, not null, or leave it out."}
 
@@ -71,9 +72,7 @@ class Flag(Described):
     shape: ClassVar = {"type": "boolean"}
 
     def read(self, value: Any) -> bool:
-        if not isinstance(value := lone(value), bool):
-            raise ValidationError(f"Give true or false, not {shown(value)}.")
-        return value
+        return checked(checks.flag, lone(value))
 
 
 class Name(Described):
@@ -97,9 +96,7 @@ class Choice(Described):
         self.metadata = {"type": "string", "enum": list(choices), **self.metadata}
 
     def read(self, value: Any) -> str:
-        if not isinstance(value := lone(value), str) or value not in self.choices:
-            raise ValidationError(f"Give one of {listing(self.choices)}, not {shown(value)}.")
-        return value
+        return str(checked(checks.choice, lone(value), self.choices))
 
 
 class Part(fields.Nested):

@@ -1,36 +1,26 @@
 """Links, structures and the three forms of hypothesis space."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from marshmallow import ValidationError, post_load
 
-from causaltime.model.errors import Path
-from causaltime.model.hypotheses import Hypotheses, Link, LinkSpace, Relation, Structure, StructureList
+from causaltime.model.hypotheses import RELATIONS, Graphs, Hypotheses, Structure, StructureList
 from schemas import limits
 from schemas.fields import Choice, Flag, Many, Name, Number, Part, Record, Whole
-from schemas.problems import invalid, shown
-
-RELATIONS = {"generative": Relation.GENERATIVE, "preventative": Relation.PREVENTATIVE}
-RELATION_NAMES = {relation: name for name, relation in RELATIONS.items()}
-ARROWS = {Relation.GENERATIVE: "->", Relation.PREVENTATIVE: "-|"}
-NO_LINKS = "(no links)"
+from schemas.problems import invalid
+from schemas.values import checked
 
 
 class LinkSchema(Record):
-    """A link from a cause to a different effect."""
+    """A link from a cause to an effect."""
 
     cause = Name("The node that acts.", required=True, example="A")
     effect = Name("The node that is acted on.", required=True, example="E")
     relation = Choice("What the cause does to the effect.", list(RELATIONS), load_default="generative")
 
     @post_load
-    def build(self, fields: dict[str, Any], **_: Any) -> Link:
-        if fields["cause"] == fields["effect"]:
-            raise invalid(("effect",), f"No node links to itself. Remove this link from {shown(fields['cause'])}.")
-        return Link(fields["cause"], fields["effect"], RELATIONS[fields["relation"]])
+    def build(self, fields: dict[str, Any], **_: Any) -> tuple[str, str, str]:
+        return fields["cause"], fields["effect"], fields["relation"]
 
 
 class GraphSchema(Record):
@@ -41,9 +31,7 @@ class GraphSchema(Record):
 
     @post_load
     def build(self, fields: dict[str, Any], **_: Any) -> Structure:
-        links = fields.pop("links")
-        _check_distinct((link[:2] for link in links), ("links",), "joins the same cause and effect as")
-        return Structure(tuple(sorted(links)), **fields)
+        return checked(Structure, **fields)
 
 
 class StructureSchema(GraphSchema):
@@ -55,7 +43,7 @@ class StructureSchema(GraphSchema):
 class HypothesesSchema(Record):
     """The structures to choose among. Give `nodes`; or `causes` and `effects`; or `structures`."""
 
-    nodes = Many(Name(), "Every directed graph on these nodes, cycles included.", limits.NODES, 2, example=["A", "E"])
+    nodes = Many(Name(), "Every directed graph on these nodes, cycles included.", limits.NODES, 1, example=["A", "E"])
     causes = Many(Name(), "With `effects`: every combination of links from these nodes.", limits.NODES, 1)
     effects = Many(Name(), "The nodes that `causes` may link to. The two lists may overlap.", limits.NODES, 1)
     structures = Many(Part(StructureSchema), "Just these structures.", limits.STRUCTURES, 1)
@@ -70,113 +58,18 @@ class HypothesesSchema(Record):
         "Leave out graphs in which a node has more parents than this.", 0, limits.COUNT, allow_none=True
     )
     acyclic = Flag("Leave out graphs with cycles.")
+    self_links = Flag("Let a node cause or prevent itself. Listed structures need it too.")
 
     @post_load
     def build(self, fields: dict[str, Any], **_: Any) -> Hypotheses:
-        form = fields.keys() & {"nodes", "causes", "effects", "structures"}
-        if form not in ({"nodes"}, {"causes", "effects"}, {"structures"}):
+        if "structures" not in fields:
+            return checked(Graphs, **fields)
+        if fields.keys() & {"nodes", "causes", "effects"}:
             raise ValidationError("Give exactly one of: `nodes`; `causes` with `effects`; `structures`.")
-        space = _structure_list(fields) if "structures" in fields else _link_space(fields)
-        if len(space.nodes) > limits.NODES:
-            raise ValidationError(f"These name {len(space.nodes)} nodes. Use at most {limits.NODES}.")
-        return space
-
-
-def link_name(link: Link) -> str:
-    return f"{link.cause}{ARROWS[link.relation]}{link.effect}"
-
-
-def structure_name(structure: Structure) -> str:
-    return structure.name or ", ".join(map(link_name, structure.links)) or NO_LINKS
-
-
-def link_json(link: Link) -> dict[str, str]:
-    return {"cause": link.cause, "effect": link.effect, "relation": RELATION_NAMES[link.relation]}
-
-
-def graph_json(structure: Structure) -> dict[str, Any]:
-    return {"name": structure.name, "links": [link_json(link) for link in structure.links]}
-
-
-def hypotheses_json(space: Hypotheses) -> dict[str, Any]:
-    if isinstance(space, StructureList):
-        return {"structures": [{**graph_json(each), "prior": each.prior} for each in space.structures]}
-    causes, effects = list(space.causes), list(space.effects)
-    return {
-        **({"nodes": causes} if causes == effects else {"causes": causes, "effects": effects}),
-        "relations": [RELATION_NAMES[relation] for relation in space.relations],
-        "link_prior": space.link_prior,
-        "max_parents": space.max_parents,
-        "acyclic": space.acyclic,
-    }
-
-
-def check_named(named: Sequence[Structure], space: Hypotheses, where: Path) -> None:
-    """Refuse a structure that the space does not hold. One graph may be given under several names."""
-    _check_distinct(map(structure_name, named), where, "has the same name as")
-    allowed = set(space.allowed_links)
-    listed = {each.links for each in space.structures} if isinstance(space, StructureList) else set()
-    for index, structure in enumerate(named):
-        if strays := [link for link in structure.links if link not in allowed]:
-            reason = f"they do not allow {shown(link_name(strays[0]))}"
-        elif isinstance(space, LinkSpace):
-            reason = excluded(structure.links, space)
-        else:
-            reason = "" if structure.links in listed else "it is not among their `structures`"
-        if reason:
-            raise invalid((*where, index), f"This lies outside the hypotheses: {reason}. Widen them, or remove it.")
-
-
-def _structure_list(fields: dict[str, Any]) -> StructureList:
-    structures = fields.pop("structures")
-    for key, value in fields.items():
-        if value is not None and value is not False:
-            raise invalid(
-                (key,), f"`{key}` does not go with `structures`. List the ones you want, each with a `prior`."
-            )
-    _check_distinct((each.links for each in structures), ("structures",), "has the same links as")
-    _check_distinct(map(structure_name, structures), ("structures",), "has the same name as")
-    if not any(each.links for each in structures):
-        raise invalid(("structures",), "No structure has a link, so there is nothing to score. Add one that has.")
-    if not any(each.prior for each in structures):
-        raise invalid(("structures",), "Give at least one structure a `prior` above 0.")
-    return StructureList(tuple(structures))
-
-
-def _link_space(fields: dict[str, Any]) -> LinkSpace:
-    for key in ("nodes", "causes", "effects", "relations"):
-        _check_distinct(fields.get(key, ()), (key,), "repeats")
-    nodes = fields.pop("nodes", None)
-    causes, effects = (tuple(sorted(fields.pop(key, nodes))) for key in ("causes", "effects"))
-    if len({*causes, *effects}) < 2:
-        raise invalid(("effects",), "No node links to itself. Name an effect that differs from the cause.")
-    relations = tuple(sorted(RELATIONS[name] for name in fields.pop("relations", ["generative"])))
-    space = LinkSpace(causes, effects, relations, **fields)
-    if space.link_prior == 1 and (reason := excluded(space.allowed_links, space)):
-        raise invalid(("link_prior",), f"At 1 only the full graph is left, and {reason}. Give a chance below 1.")
-    return space
-
-
-def excluded(links: Iterable[Link], space: LinkSpace) -> str:
-    """Why `max_parents` or `acyclic` removes this graph, if one does."""
-    pairs = {link[:2] for link in links}
-    if space.max_parents is not None:
-        for effect, parents in sorted(Counter(effect for _, effect in pairs).items()):
-            if parents > space.max_parents:
-                return f"{shown(effect)} has {parents} parents where `max_parents` is {space.max_parents}"
-    if space.acyclic:
-        order = TopologicalSorter[str]()
-        for cause, effect in pairs:
-            order.add(effect, cause)
-        try:
-            order.prepare()
-        except CycleError:
-            return "it has a cycle where `acyclic` is set"
-    return ""
-
-
-def _check_distinct(values: Iterable[Hashable], where: Path, fault: str) -> None:
-    seen: dict[Hashable, int] = {}
-    for index, value in enumerate(values):
-        if (first := seen.setdefault(value, index)) != index:
-            raise invalid((*where, index), f"This {fault} the one at index {first}. Change or remove one of them.")
+        structures, self_links = fields.pop("structures"), fields.pop("self_links", False)
+        for key, value in fields.items():
+            if value is not None and value is not False:
+                raise invalid(
+                    (key,), f"`{key}` does not go with `structures`. List the ones you want, each with a `prior`."
+                )
+        return checked(StructureList, structures, self_links=self_links)

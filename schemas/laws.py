@@ -1,71 +1,78 @@
-"""Gamma laws: of a delay, a prevention window, or the gaps of a regular background."""
+"""Laws: of a delay, a prevention window, or a background's gaps."""
 
-import math
+from dataclasses import fields as dataclass_fields
 from typing import Any
 
-from causaltime.model import defaults
-from causaltime.model.errors import Path
-from causaltime.model.parameters import LEAST_DISPERSION, GammaLaw
-from schemas import limits
-from schemas.fields import Record
-from schemas.priors import Parameter, support, value_json
-from schemas.problems import invalid
+from marshmallow import ValidationError, post_load
 
-SPREADS = ("sd", "shape", "dispersion")
-_ROUNDING = 1 + 1e-12
+from causaltime.model.laws import LAWS, Gamma, Law, Poisson
+from causaltime.model.parameters import Prevention
+from schemas.fields import Choice, Part, Record
+from schemas.priors import Parameter
+from schemas.problems import invalid, shown
+from schemas.values import checked, lone
 
-
-class LawSchema(Record):
-    """A gamma law, by its mean and at most one of `sd`, `shape` and `dispersion`. Each is a number or a prior."""
-
-    mean = Parameter("Left out, uniform from 0 to the length of the longest timeline.", example=1.5)
-    sd = Parameter("The standard deviation.", example=0.5)
-    shape = Parameter("mean² / variance.")
-    dispersion = Parameter("variance / mean². With no spread given, a delay's or a window's is uniform on [1e-4, 1].")
+_BACKGROUNDS = LAWS | {Poisson.name: Poisson}
 
 
-def build_law(fields: dict[str, Any], duration: float, where: Path, needs_mode: str | None) -> GammaLaw:
-    """`needs_mode` names the use, if any, that needs a density with a finite peak."""
-    mean = fields["mean"] if "mean" in fields else defaults.mean(duration)
-    spreads: list[Any] = [key for key in SPREADS if key in fields]
-    if not spreads:
-        return GammaLaw(mean, defaults.DISPERSION, "dispersion")
-    if len(spreads) > 1:
-        raise invalid(where, f"Give one measure of spread, not both `{spreads[0]}` and `{spreads[1]}`.")
-    law = GammaLaw(mean, fields[spreads[0]], spreads[0])
-    least, most = _shapes(law)
-    where = (*where, law.spread_is)
-    if most * _ROUNDING < limits.LEAST_SHAPE or least > limits.MOST_SHAPE * _ROUNDING:
-        raise invalid(
-            where,
-            f"This makes the shape (mean² / variance) {least:.3g}. "
-            f"Keep it from {limits.LEAST_SHAPE:g} to {limits.MOST_SHAPE:g}.",
-        )
-    if not isinstance(law.spread, float) and least * LEAST_DISPERSION >= 1:
-        raise invalid(
-            where,
-            f"A prior on the spread is cut off at a dispersion of {LEAST_DISPERSION:g} (a shape of "
-            f"{1 / LEAST_DISPERSION:g}), which leaves nothing of this one. Widen it, or give a plain number.",
-        )
-    if needs_mode and least * _ROUNDING < 1:
-        raise invalid(
-            where,
-            f"This allows a shape (mean² / variance) of {least:.3g}, but {needs_mode} needs at least 1. "
-            "Keep `sd` at most the least `mean`, `shape` at least 1, or `dispersion` at most 1.",
-        )
-    return law
+class _LawFields(Record):
+    law = Choice("`gamma` if left out.", list(LAWS))
+    mean = Parameter("Gamma, exponential and lognormal. Left out, it is learned.", example=1.5)
+    sd = Parameter("Gamma and lognormal: the standard deviation.", example=0.5)
+    shape = Parameter("In place of `sd`: mean² / variance.")
+    dispersion = Parameter("In place of `sd`: variance / mean². With no spread given, it is uniform on [1e-4, 1].")
+    low = Parameter("Uniform: the least.")
+    high = Parameter("Uniform: the greatest.")
+    value = Parameter("Fixed: its one value.")
 
 
-def _shapes(law: GammaLaw) -> tuple[float, float]:
-    """The least and the greatest shape that the law's priors allow."""
-    low, high = support(law.spread)
-    if law.spread_is == "shape":
-        return low, high
-    if law.spread_is == "dispersion":
-        return 1 / high, 1 / low if low else math.inf
-    shortest, longest = support(law.mean)
-    return (shortest / high) ** 2, (longest / low) ** 2 if low >= limits.SMALLEST else math.inf
+def _law(given: dict[str, Any], usual: type[Law]) -> Law:
+    kind = _BACKGROUNDS[given.pop("law", usual.name)]
+    own = [field.name for field in dataclass_fields(kind)]
+    for stray in given.keys() - own:
+        raise invalid((stray,), f"The {kind.name} law takes {', '.join(own)}. Remove `{stray}`, or name another `law`.")
+    return checked(kind, **given)
 
 
-def law_json(law: GammaLaw) -> dict[str, Any]:
-    return {"mean": value_json(law.mean), law.spread_is: value_json(law.spread)}
+class LawSchema(_LawFields):
+    """A law of delays. Each of its parameters is a number or a prior."""
+
+    @post_load
+    def build(self, given: dict[str, Any], **_: Any) -> Law | None:
+        return _law(given, Gamma) if given else None
+
+
+class PreventionSchema(_LawFields):
+    """The law of how long a preventative cause holds off its effect."""
+
+    strength = Parameter("The chance that a preventative link works; 1 if left out.")
+    profile = Choice(
+        "A `window` that blocks; or, in the rate scheme, a `pulse` that rises and fades.", ["window", "pulse"]
+    )
+
+    @post_load
+    def build(self, given: dict[str, Any], **_: Any) -> Prevention:
+        strength, profile = given.pop("strength", None), given.pop("profile", None)
+        return checked(Prevention, _law(given, Gamma) if given else None, strength, profile)
+
+
+class BackgroundSchema(_LawFields):
+    """Poisson events, by `rate` or by `mean` gap alone; or regular ones, by a `mean` gap with a spread."""
+
+    law = Choice("`poisson`, or `gamma` for regular ticks. Left out, a spread makes it `gamma`.", list(_BACKGROUNDS))
+    rate = Parameter("Events per unit time.")
+
+    @post_load
+    def build(self, given: dict[str, Any], **_: Any) -> Law | None:
+        if "rate" in given and given.keys() - {"rate", "law"}:
+            raise ValidationError("Give `rate` alone, or in its place a `mean` gap with or without a spread.")
+        return _law(given, Poisson if given.keys() <= {"mean", "rate"} else Gamma) if given else None
+
+
+class BackgroundField(Part):
+    def _deserialize(self, value: Any, *place: Any, **options: Any) -> Any:
+        if not isinstance(value := lone(value), dict | list):
+            if value == "none":
+                return value
+            raise ValidationError(f'Give "none", or an object such as {{"rate": 0.1}}, not {shown(value)}.')
+        return super()._deserialize(value, *place, **options)

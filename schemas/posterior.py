@@ -1,29 +1,36 @@
 """POST /v1/posterior: timelines and hypotheses in, a posterior over structures out."""
 
-from typing import Any, get_args
+from typing import Any
 
 from marshmallow import Schema, fields, post_load
 
+from causaltime.display.records import posterior_records
+from causaltime.display.settings import question_settings as settings
+from causaltime.display.settings import timeline_fields
 from causaltime.inference import admission
 from causaltime.model.answer import Posterior
-from causaltime.model.errors import Refusal
-from causaltime.model.question import Question, Scheme
+from causaltime.model.hypotheses import Hypotheses
+from causaltime.model.parameters import Model
+from causaltime.model.question import Options, Question
+from causaltime.model.timeline import Timeline
+from causaltime.schemes.table import SCHEMES
 from schemas import limits, results
-from schemas.answers import answer_json
 from schemas.fields import Choice, Part, Record, Rows
-from schemas.hypotheses import HypothesesSchema, hypotheses_json
-from schemas.model import ModelSchema, build_model, model_json
-from schemas.options import OptionsSchema, build_options, options_json
-from schemas.problems import invalid, shown
+from schemas.hypotheses import HypothesesSchema
+from schemas.model import ModelSchema
+from schemas.options import OptionsSchema
 from schemas.results import flag, number, records
 from schemas.sizes import WORK_PER_BYTE, check_result, result_bytes
-from schemas.timelines import Rules, TimelineSchema, build_timelines, timeline_json
+from schemas.timelines import TimelineSchema, build_timelines
+from schemas.values import checked
+
+_NO_MODEL, _NO_OPTIONS = Model(), Options()
 
 
 class QuestionSchema(Record):
     """The fields of a posterior request, for the operations that build on it."""
 
-    scheme = Choice("How the evidence is weighed.", get_args(Scheme), load_default="event")
+    scheme = Choice("How the evidence is weighed.", list(SCHEMES), load_default="event")
     timelines = Rows(
         TimelineSchema,
         "Independent episodes that share one structure and one set of parameters.",
@@ -44,7 +51,9 @@ class RequestSchema(QuestionSchema):
 
     @post_load
     def build(self, given: dict[str, Any], **_: Any) -> Question:
-        return build_question(given)
+        question = checked(admission.ask, *parts(given), given["scheme"])
+        checked(check_result, question)
+        return question
 
 
 class ResultSchema(Schema):
@@ -67,33 +76,11 @@ class ResultSchema(Schema):
     version = results.text("The version of the engine that answered.")
 
 
-def build_question(given: dict[str, Any], trial_end: float | None = None) -> Question:
-    """Build and check what `QuestionSchema` loaded. With `trial_end`, the last timeline is running until then."""
-    scheme, hypotheses = given["scheme"], given["hypotheses"]
-    model, options = given.get("model", {}), given.get("options", {})
-    nodes, ignore = set(hypotheses.nodes), set(options.get("ignore", ()))
-    if both := nodes & ignore:
-        raise invalid(
-            ("options", "ignore"), f"{shown(min(both))} is in the hypotheses. Take it out of one or the other."
-        )
-    rules = Rules(nodes, model.get("once", False), options.get("clip", False), ignore)
-    timelines = build_timelines(given["timelines"], rules, running=trial_end is not None)
-    duration = max(timeline.length for timeline in timelines)
-    if trial_end is not None:
-        duration = max(duration, trial_end - timelines[-1].start)
-    question = Question(
-        timelines,
-        hypotheses,
-        build_model(model, duration, scheme),
-        build_options(options, scheme, timelines, hypotheses),
-        scheme,
-    )
-    try:
-        admission.check(question)
-        check_result(question)
-    except Refusal as refusal:
-        raise invalid(refusal.where, refusal.detail) from None
-    return question
+def parts(given: dict[str, Any]) -> tuple[list[Timeline], Hypotheses, Model, Options]:
+    """Of a question, from what `QuestionSchema` loaded."""
+    options = given.get("options", _NO_OPTIONS)
+    timelines = build_timelines(given["timelines"], options.clip, options.ignore)
+    return timelines, given["hypotheses"], given.get("model", _NO_MODEL), options
 
 
 def cost(question: Question) -> float:
@@ -101,21 +88,12 @@ def cost(question: Question) -> float:
     return admission.cost(question) + WORK_PER_BYTE * sum(result_bytes(question).values())
 
 
-def settings(question: Question) -> dict[str, Any]:
-    return {
-        "scheme": question.scheme,
-        "hypotheses": hypotheses_json(question.hypotheses),
-        "model": model_json(question.model),
-        "options": options_json(question.options, question.scheme),
-    }
-
-
 def resolved(question: Question) -> dict[str, Any]:
     """The one spelling of this request: what is hashed and stored."""
-    return {**settings(question), "timelines": [timeline_json(timeline) for timeline in question.timelines]}
+    return {**settings(question), "timelines": [timeline_fields(timeline) for timeline in question.timelines]}
 
 
 def result(question: Question, answer: Posterior) -> dict[str, Any]:
     if answer.attributions:
         check_result(question, len(answer.attributions))
-    return {**answer_json(question, answer), "settings": settings(question)}
+    return posterior_records(question, answer)

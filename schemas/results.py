@@ -32,9 +32,10 @@ class ScoredStructureSchema(Schema):
     name = text("The caller's name for it, or its links, as in `A->E, B-|E`.")
     probability = number("Its posterior probability.")
     log_likelihood = number(
-        "With unknown parameters integrated out. Null if impossible, or by the summary scheme.", True
+        "With unknown parameters integrated out. Null if impossible, not computed, or by the summary scheme.", True
     )
     log_likelihood_se = number("The standard error of that; 0 if exact.", True)
+    probability_se = fields.Float(metadata={"description": "Summary scheme: the simulation's standard error."})
     links = records(LinkSchema, "Sorted by cause, then effect.")
 
 
@@ -44,6 +45,10 @@ class LinkChancesSchema(Schema):
     generative = number("The chance of a generative link.")
     preventative = number("The chance of a preventative link.")
     none = number("The chance of no link.")
+    log_odds = number("Of a link being present against absent. Null where one of them is impossible.", True)
+    probability_se = fields.Float(
+        metadata={"description": "Summary scheme: the largest of the three's standard errors."}
+    )
 
 
 class PairChancesSchema(Schema):

@@ -1,28 +1,26 @@
 """POST /v1/simulate: a structure and a model in, timelines out."""
 
-import secrets
 from typing import Any
 
 import orjson
 from marshmallow import Schema, ValidationError, fields, post_load
 
+from causaltime.display.records import stimuli_records
+from causaltime.display.settings import order_settings
 from causaltime.model.parameters import Model
 from causaltime.model.timeline import Timeline
-from causaltime.simulation.order import CAP, MOST_ACTIVATIONS, Order, Placement, Stimuli, unprompted
+from causaltime.simulation.order import CAP, HEADROOM, MOST_ACTIVATIONS, Order, Placement, place_order
 from schemas import limits, results
-from schemas.fields import Keyed, Many, Name, Part, Record, Whole
-from schemas.hypotheses import GraphSchema, graph_json
-from schemas.model import ModelSchema, build_model, model_json
-from schemas.problems import invalid, shown
+from schemas.fields import Keyed, Many, Name, Number, Part, Record, Whole
+from schemas.hypotheses import GraphSchema
+from schemas.model import ModelSchema
+from schemas.problems import invalid
 from schemas.results import number, records, text
 from schemas.series import Time
-from schemas.timelines import Rules, TimelineSchema, build_timeline, timeline_json
-from schemas.values import as_name
+from schemas.timelines import TimelineSchema
+from schemas.values import checked
 
-_FRESH_SEEDS = 2**40
-"""Few enough to pass unharmed through clients that hold every number as a double, or print 15 digits."""
-_HEADROOM = 10
-"""The default cap leaves room for this many activations for each that is given or comes from the background."""
+resolved, result = order_settings, stimuli_records
 
 
 class PlacementSchema(Record):
@@ -38,11 +36,12 @@ class SimulationOptionsSchema(Record):
 
     seed = Whole("The same seed gives the same timelines. Left out, a fresh one is drawn.", 0, limits.SEED)
     cap = Whole(
-        f"A timeline ends early at this many activations. Left out, {CAP:,} plus {_HEADROOM} for each intervention "
+        f"A timeline ends early at this many activations. Left out, {CAP:,} plus {HEADROOM} for each intervention "
         "and expected background event.",
         1,
         MOST_ACTIVATIONS,
     )
+    resolution = Number("Round the times down to a clock with this step.", limits.SMALLEST, allow_none=True)
 
 
 class RequestSchema(Record):
@@ -58,7 +57,8 @@ class RequestSchema(Record):
     )
     effects = Many(
         Name(),
-        "The nodes that have the background. Left out, those with an incoming link or an opening event.",
+        "The nodes that have the background. Left out, `model.background_on` decides; or else they are those with "
+        "an incoming link, an opening event or an entry in `model.nodes`, and those that nothing else could make fire.",
         limits.NODES,
     )
     random_interventions = Part(PlacementSchema)
@@ -67,27 +67,24 @@ class RequestSchema(Record):
 
     @post_load
     def build(self, given: dict[str, Any], **_: Any) -> Order:
-        links, timeline, options = given["structure"].links, given["timeline"], given.get("options", {})
-        placing = given.get("random_interventions", {"counts": {}})
-        effects = set(given.get("effects", [*(link.effect for link in links), *timeline.get("events", ())]))
-        nodes = effects.union(
-            *(link[:2] for link in links),
-            *(timeline.get(kind, ()) for kind in ("events", "interventions", "blocks")),
-            (node for node, count in placing["counts"].items() if count),
+        try:
+            timeline = checked(Timeline, **given["timeline"])
+        except ValidationError as error:
+            raise invalid(("timeline",), error.messages) from None
+        placement = Placement(**given.get("random_interventions", {}))
+        parts = (
+            given["structure"],
+            given.get("model", Model()),
+            timeline,
+            given["count"],
+            given.get("effects"),
+            placement,
         )
-        if not 0 < len(nodes) <= limits.NODES:
-            raise invalid(
-                ("structure",), f"Name from 1 to {limits.NODES} nodes, in links or in `effects`, not {len(nodes)}."
-            )
-        template = _template(timeline, Rules(nodes, given.get("model", {}).get("once", False)))
-        model = _model(given.get("model", {}), template)
-        placement = _placement(placing, template, model)
-        each = unprompted(model, template, len(effects), placement)
-        _check_size(given["count"], each + sum(map(len, template.blocks.values())), nodes)
-        cap = options.get("cap", min(CAP + round(_HEADROOM * each), MOST_ACTIVATIONS))
-        seed = options["seed"] if "seed" in options else secrets.randbelow(_FRESH_SEEDS)
-        names = tuple(sorted(nodes)), tuple(sorted(effects))
-        return Order(given["structure"], model, template, *names, placement, given["count"], cap, seed)
+        order = checked(place_order, *parts, **given.get("options", {}))
+        # A timeline may name each node three times, and its times may take half of the result.
+        if (most := limits.RESULT_BYTES // (6 * len(orjson.dumps(order.nodes)))) < order.count:
+            raise invalid(("count",), f"With these names, ask for at most {most:,} timelines, or shorten the names.")
+        return order
 
 
 class DrawnSchema(Schema):
@@ -110,83 +107,3 @@ class ResultSchema(Schema):
     warnings = records(results.WarningSchema, "Reasons to doubt the answer.")
     settings = fields.Dict(required=True, metadata={"description": "The request, defaults filled in."})
     version = text("The version of the engine that answered.")
-
-
-def resolved(order: Order) -> dict[str, Any]:
-    """The one spelling of this request, with its seed."""
-    return {
-        "structure": graph_json(order.structure),
-        "model": model_json(order.model),
-        "timeline": timeline_json(order.template),
-        "effects": list(order.effects),
-        "random_interventions": order.placement._asdict(),
-        "count": order.count,
-        "options": {"seed": order.seed, "cap": order.cap},
-    }
-
-
-def result(order: Order, answer: Stimuli) -> dict[str, Any]:
-    return {
-        # A client can count on finding both, even in a timeline where nothing happened.
-        "timelines": [{"events": {}, "interventions": {}} | timeline_json(timeline) for timeline in answer.timelines],
-        "seed": order.seed,
-        "parameters": [drawn._asdict() for drawn in answer.parameters],
-        "runaways": [{"timeline": index, "time": answer.timelines[index].end} for index in answer.runaways],
-        "warnings": [caveat._asdict() for caveat in answer.caveats],
-        "settings": resolved(order),
-    }
-
-
-def _check_size(count: int, each: float, nodes: set[str]) -> None:
-    if each * count > MOST_ACTIVATIONS:
-        raise invalid(
-            ("count",),
-            f"Interventions, blocks and the background alone would come to about {each * count:.3g}, and the limit is "
-            f"{MOST_ACTIVATIONS:,}. Lower `count`, or check that the model is in the timeline's unit.",
-        )
-    # A timeline may name each node three times, and its times may take half of the result.
-    if (most := limits.RESULT_BYTES // (6 * len(orjson.dumps([*nodes])))) < count:
-        raise invalid(("count",), f"With these names, ask for at most {most:,} timelines, or shorten the names.")
-
-
-def _template(given: dict[str, Any], rules: Rules) -> Timeline:
-    if given.get("counts"):
-        raise invalid(("timeline", "counts"), "Simulation makes events, not counts. Remove these.")
-    template = build_timeline(given, ("timeline",), rules)
-    for node, times in template.events.items():
-        if times[-1] > template.start:
-            raise invalid(
-                ("timeline", "events", node),
-                f"Events are what is simulated, so give only opening ones, at {shown(template.start)}. To make "
-                f"{shown(node)} fire at {shown(times[-1])}, list that under `interventions`.",
-            )
-    return template
-
-
-def _model(given: dict[str, Any], template: Timeline) -> Model:
-    if "peak" in given:
-        raise invalid(("model", "peak"), "Simulation is from the event model, which has no `peak`. Give `strength`.")
-    if given.get("prevention", {}).get("profile") == "pulse":
-        raise invalid(
-            ("model", "prevention", "profile"), "Simulation is from the event model, which has only a `window`."
-        )
-    return build_model(given, template.length)
-
-
-def _placement(given: dict[str, Any], template: Timeline, model: Model) -> Placement:
-    where = ("random_interventions",)
-    counts = {node: count for node, count in sorted(given["counts"].items()) if count}
-    earliest, latest = given.get("earliest", template.start), given.get("latest", template.end)
-    if not template.start <= earliest <= latest <= template.end:
-        raise invalid(
-            where,
-            f"Give an `earliest` and a `latest` in that order, from {shown(template.start)} to {shown(template.end)}.",
-        )
-    for node, count in counts.items():
-        if model.once and (count > 1 or node in template.events or node in template.interventions):
-            raise invalid((*where, "counts", node), f"`model.once` lets {shown(node)} fire only once. Give it fewer.")
-        try:
-            as_name(node)
-        except ValidationError as error:
-            raise invalid((*where, "counts", node), str(error)) from None
-    return Placement(counts, earliest, latest)

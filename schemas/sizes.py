@@ -3,14 +3,14 @@
 from collections import Counter
 
 from causaltime.model.errors import Refusal
-from causaltime.model.hypotheses import Hypotheses, LinkSpace
+from causaltime.model.hypotheses import Graphs, Hypotheses
 from causaltime.model.question import Question
 from schemas import limits
 
 WORK_PER_BYTE = 0.03
 """To list, encode, store and send a result."""
 
-_RECORD_BYTES, _LINK_BYTES = 130, 55
+_RECORD_BYTES, _LINK_BYTES = 165, 55
 """Without their nodes' names."""
 
 
@@ -19,7 +19,7 @@ def result_bytes(question: Question) -> dict[str, float]:
     space, options = question.hypotheses, question.options
     names, parents = _names_bytes(space), Counter(effect for _, effect in {link[:2] for link in space.allowed_links})
     sizes: dict[str, float] = {"at": len(options.at) * parents.total() * (_RECORD_BYTES + names)}
-    if isinstance(space, LinkSpace):
+    if isinstance(space, Graphs):
         most_parents = limits.NODES if space.max_parents is None else space.max_parents
         links = sum(min(count, most_parents) for count in parents.values())
         listed = min(options.top, (1 + len(space.relations)) ** min(parents.total(), 64))

@@ -3,15 +3,25 @@
 Those languages write a scalar and a list of one alike, and so too `{}` and `[]`.
 """
 
-import re
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from marshmallow import ValidationError
 
+from causaltime.model import checks
+from causaltime.model.errors import Refusal
 from schemas import limits
-from schemas.problems import shown
+from schemas.problems import invalid, shown
 
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+Checked = TypeVar("Checked")
+
+
+def checked(check: Callable[..., Checked], *values: Any, **fields: Any) -> Checked:
+    """Call one of the library's checks or types. Its refusal is an error of the field or schema being loaded."""
+    try:
+        return check(*values, **fields)
+    except Refusal as refusal:
+        raise invalid(refusal.where, refusal.detail) from None
 
 
 def lone(value: Any) -> Any:
@@ -35,34 +45,16 @@ def as_object(value: Any) -> dict[str, Any]:
 
 
 def as_number(value: Any, low: float = -limits.LARGEST, high: float = limits.LARGEST) -> float:
-    value = lone(value)
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        raise ValidationError(f"Give a number, not {shown(value)}.")
-    if not low <= value <= high:
-        wanted = "above 0" if value <= 0 < low == limits.SMALLEST else f"from {low:g} to {high:g}"
-        raise ValidationError(f"Give a number {wanted}, not {shown(value)}.")
-    return value + 0.0
+    return checked(checks.number, lone(value), low, high)
 
 
 def as_whole(value: Any, low: int, high: int) -> int:
-    value = lone(value)
-    if type(value) not in (int, float) or not low <= value <= high or value % 1:
-        raise ValidationError(f"Give a whole number from {low:,} to {high:,}, not {shown(value)}.")
-    return int(value)
+    return checked(checks.whole, lone(value), low, high)
 
 
 def as_name(value: Any) -> str:
-    value = lone(value)
-    if not isinstance(value, str):
-        raise ValidationError(f"Give a name in quotes, not {shown(value)}.")
-    if not value.strip() or len(value) > limits.NAME_LENGTH:
-        raise ValidationError(f"Give a name that is not blank and has at most {limits.NAME_LENGTH} characters.")
-    if not value.isprintable() and _UNPRINTABLE.search(value):
-        raise ValidationError(f"Take the control characters or broken Unicode out of {shown(value)}.")
-    return value
+    return checked(checks.name, lone(value))
 
 
 def as_label(value: Any) -> str | int:
-    """A name, or a whole number in its place: data frames number their trials and participants."""
-    value = lone(value)
-    return as_whole(value, -limits.SEED, limits.SEED) if type(value) in (int, float) else as_name(value)
+    return checked(checks.label, lone(value))

@@ -1,12 +1,10 @@
 """Probes, and what the service says of itself."""
 
-from typing import get_args
-
 from flask import Response
 from flask_smorest import Blueprint
 
 from causaltime.kernels.work import MOST_WORK
-from causaltime.model.question import Scheme
+from causaltime.schemes.table import SCHEMES
 from schemas import limits
 from service import bodies, openapi
 from service.bodies import json_response
@@ -64,7 +62,7 @@ def health_routes(desk: Desk) -> Blueprint:
             {
                 "version": desk.version,
                 "mode": "deployed" if settings.redis_url else "embedded",
-                "schemes": get_args(Scheme),
+                "schemes": list(SCHEMES),
                 "operations": list(OPERATIONS),
                 "limits": limits.stated() | own_limits,
             }

@@ -11,7 +11,7 @@ import orjson
 from marshmallow import ValidationError
 
 from causaltime.model.errors import Refusal
-from causaltime.model.hypotheses import LinkSpace
+from causaltime.model.hypotheses import Graphs
 from causaltime.model.question import Question
 from schemas import batch as batch_schemas
 from schemas.tidy import csv_chunks
@@ -77,7 +77,7 @@ def _result_bytes(question: Question) -> float:
     """Roughly, once compressed."""
     space, options = question.hypotheses, question.options
     links = len(space.allowed_links)
-    structures = min(options.top, 2**links) if isinstance(space, LinkSpace) else len(space.structures)
+    structures = min(options.top, 2**links) if isinstance(space, Graphs) else len(space.structures)
     size = 100 + 30 * links * (1 + len(options.at)) + (40 + 3 * links) * (structures + len(options.named))
     if options.attribution:
         size += 80 * sum(len(times) for timeline in question.timelines for times in timeline.events.values())

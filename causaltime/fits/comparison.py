@@ -13,6 +13,7 @@ _PAIRS = 1 << 18
 
 
 def fit(study: Study, meter: Meter) -> Fits:
+    """Chance and each model, fitted to everyone and to each participant."""
     meter.spend(cost(study))
     # Densities are scaled to a mean of 1, so that the search does not depend on the unit of time.
     scale, densities = 1.0, None
@@ -81,6 +82,7 @@ class _Grouping:
             kept = np.flatnonzero(self.folds[judgments] != folds[owners])
             # Menus of one size are weighed together.
             kept = kept[search.softmax.widths[judgments[kept]].argsort(kind="stable")]
-            refits.append(search.best(Sets(owners[kept], judgments[kept], len(folds)), whole.precision[groups]))
-        precision, share, _ = np.concatenate(refits, axis=1)[:, self.folds]
-        return search.log_likelihoods(self.whole.judgments, precision, share)
+            sets = Sets(owners[kept], judgments[kept], len(folds))
+            best = search.best(sets, whole.precision[groups])
+            refits.append((best.precision, best.share, search.surest(sets, best)))
+        return search.predicted(self.whole.judgments, *np.concatenate(refits, axis=1)[:, self.folds])

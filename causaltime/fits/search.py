@@ -49,8 +49,24 @@ class Search:
         self.softmax = softmax
         self.excess = None if densities is None else densities - 1
 
-    def log_likelihoods(self, judgments: Ints, precision: Floats, share: Floats) -> Floats:
-        return self.softmax.terms(judgments, precision * self._gains(judgments, share))[0]
+    def predicted(self, judgments: Ints, precision: Floats, share: Floats, surest: Floats) -> Floats:
+        """The log-likelihoods of judgments that were held out, each at no more than its `surest` precision."""
+        return self.softmax.terms(judgments, np.minimum(precision * self._gains(judgments, share), surest))[0]
+
+    def surest(self, sets: Sets, best: Best) -> Floats:
+        """[set]: the precision of someone who made half a slip in it; infinite where its fit stays under that anyway.
+
+        A set with no slip is fitted best by a temperature of zero, under which one slip elsewhere would be impossible.
+        Half a random choice is the least that so many judgments cannot rule out, as in Jeffreys's rule.
+        """
+        softmax, sizes = self.softmax, np.maximum(sets.sum(np.ones(len(sets.owners))), 1)
+        chosen = sets.sum(softmax.chosen_lags[sets.judgments])
+        slip = (chosen - sets.sum(softmax.first_slopes[sets.judgments])) / sizes / 2
+        surest = np.full(sets.total, np.inf)
+        if len(wanted := np.flatnonzero(((chosen > slip) | (best.share > 0)) & (slip < 0))):
+            some, lean = sets.some(wanted), (slip - chosen)[wanted]
+            surest[wanted], _ = _best_precisions(softmax, some, np.ones(len(some.owners)), np.ones(some.total), lean)
+        return surest
 
     def best(self, sets: Sets, guess: Floats) -> Best:
         """Fit each set, starting from a guess at its precision."""
@@ -96,11 +112,16 @@ class Search:
         return Best(precision, share, sets.sum(terms[0])), slope
 
 
-def _best_precisions(softmax: Softmax, sets: Sets, gains: Floats, guess: Floats) -> tuple[Floats, Floats]:
-    """Newton's method inside a shrinking bracket. Gives the precisions, and `Softmax.terms` there."""
+def _best_precisions(
+    softmax: Softmax, sets: Sets, gains: Floats, guess: Floats, lean: Floats | float = 0.0
+) -> tuple[Floats, Floats]:
+    """Newton's method inside a shrinking bracket. Gives the precisions, and `Softmax.terms` there.
+
+    `lean` is added to the sum of each set's chosen lags.
+    """
     owners, judgments, _ = sets
-    hopeless = sets.sum(gains * softmax.first_slopes[judgments]) <= 1e-12
-    flawless = sets.sum(softmax.chosen_lags[judgments]) == 0
+    hopeless = sets.sum(gains * softmax.first_slopes[judgments]) + lean <= 1e-12
+    flawless = sets.sum(softmax.chosen_lags[judgments]) + lean == 0
     precision = np.select([hopeless, flawless, guess == MOST_PRECISION], [0.0, MOST_PRECISION, 1.0], guess)
     low, high = np.zeros(sets.total), np.full(sets.total, MOST_PRECISION)
     moving = ~(hopeless | flawless)
@@ -108,7 +129,7 @@ def _best_precisions(softmax: Softmax, sets: Sets, gains: Floats, guess: Floats)
     for attempt in range(200):
         owner, gain = owners[live], gains[live]
         terms[:, live] = fresh = softmax.terms(judgments[live], precision[owner] * gain)
-        slope = np.bincount(owner, fresh[1] * gain, sets.total)
+        slope = np.bincount(owner, fresh[1] * gain, sets.total) + lean
         bend = np.bincount(owner, fresh[2] * gain**2, sets.total)
         low, high = np.where(slope > 0, precision, low), np.where(slope > 0, high, precision)
         step = slope / np.maximum(bend, 1e-100)

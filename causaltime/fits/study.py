@@ -8,6 +8,7 @@ import numpy as np
 from causaltime.model.arrays import Floats, Ints
 
 CHANCE = "chance"
+RESPONSES = ("softmax", "density")
 
 
 @dataclass(frozen=True, eq=False)

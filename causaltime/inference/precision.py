@@ -1,7 +1,10 @@
 """What is said when an estimate falls short of the tolerance."""
 
+import math
+
 from causaltime.model.answer import Caveat
 from causaltime.model.errors import Refusal
+from causaltime.schemes.scores import TOO_TANGLED
 
 MOST_EXCESS = 5
 """Up to this many times the tolerance, an answer is still given."""
@@ -11,6 +14,8 @@ def judge(error: float, tolerance: float, advice: str) -> tuple[Caveat, ...]:
     """`error` is the worst standard error among the log-likelihoods that matter."""
     if error <= tolerance * (1 + 1e-9):
         return ()
+    if not error < math.inf:
+        raise Refusal(("timelines",), TOO_TANGLED)
     shortfall = f"Within the work allowed, a log-likelihood's standard error is {error:.2g}"
     if error <= MOST_EXCESS * tolerance:
         return (Caveat("tolerance_not_met", f"{shortfall}, above the tolerance of {tolerance:g}. {advice}"),)

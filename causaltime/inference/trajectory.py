@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
+from causaltime.inference.spaces.mixture import NOTABLE
 from causaltime.inference.spaces.space import Space
 from causaltime.model.answer import Belief
+from causaltime.model.arrays import Floats
 from causaltime.model.errors import Refusal
 from causaltime.schemes.likelihood import Likelihood, Values
+from causaltime.schemes.scores import TOO_TANGLED
 
 _MOST_CELLS = 4_000_000
 
@@ -20,11 +24,21 @@ def known_beliefs(
     step = max(_MOST_CELLS // space.size, 1)
     for start in range(0, len(at), step):
         times = at[start : start + step]
-        log_evidence, entropy, chances = space.weigh(scheme.history(space.families, values, np.array(times), rng)[:, 0])
+        table, errors, _ = scheme.history(space.families, values, np.array(times), rng)[:, 0].bounded()
+        log_evidence, entropy, chances = space.weigh(table)
         if log_evidence.min() == -math.inf:
             raise nothing_yet(times[int(log_evidence.argmin())])
-        beliefs += map(Belief, times, space.links(chances), entropy.tolist())
+        if chances[errors == math.inf].max(initial=0.0) > NOTABLE:
+            raise Refusal(("options", "at"), TOO_TANGLED)
+        links = space.links(chances)
+        log_odds = space.log_odds(links, partial(_log_sides, space, table))
+        beliefs += map(Belief, times, links, entropy.tolist(), log_odds)
     return tuple(beliefs)
+
+
+def _log_sides(space: Space, table: Floats) -> Floats:
+    """[absent or present, time, cause, effect]"""
+    return np.stack([space.log_sides(row[np.newaxis], np.zeros(1)) for row in table], axis=1)
 
 
 def nothing_yet(time: float) -> Refusal:

@@ -8,7 +8,8 @@ from causaltime.inference.spaces.space import Space
 from causaltime.model.arrays import Flags
 from causaltime.model.errors import Refusal
 from causaltime.model.question import Question
-from causaltime.schemes.likelihood import Likelihood, Values
+from causaltime.schemes.likelihood import Likelihood, Values, pick
+from causaltime.schemes.table import SCHEMES
 
 Event = tuple[int, float, str]
 """Its timeline, time and node, so that events sort in order."""
@@ -43,7 +44,7 @@ def _furthest(space: Space, scheme: Likelihood, values: Values, possible: Flags)
             break
         failing = [family for family in space.best(scores, 1)[0].tolist() if not possible[family]]
         for family in set(failing) - failures.keys():
-            found = scheme.first_unexplained(space.subset(np.array([family])), values)
+            found = scheme.first_unexplained(*pick(space.families, values, np.array([family])))
             if found is None:
                 return furthest
             failures[family] = (found[0], found[2], found[1])
@@ -59,10 +60,11 @@ def _advice(question: Question) -> str:
             "With this `lag` the rate is read at one point of each bin, which may come before the cause or fall in a "
             'block. Use "lag": "average" or narrower bins, or give `model.background` a rate.'
         )
-    if question.model.background is None:
-        own = " of its own" if question.scheme == "event" else ""
+    model = question.model
+    if model.background_on == "roots" or not all(map(model.background_rate, question.hypotheses.scored_nodes)):
+        own = " of its own" if SCHEMES[question.scheme].chances else ""
         return (
-            f"With no background, every event needs an earlier cause{own}. Give `model.background` a rate, list "
+            f"With no background, every event needs an earlier cause{own}. Give the node a background, list "
             "the event under `interventions` if it was brought about from outside, or widen the hypotheses."
         )
     return "Check the event's time, give the model's laws more spread, or widen the hypotheses."

@@ -1,7 +1,9 @@
 """How kernels are compiled and cached.
 
 Numba's cache notices a change to a kernel's own file, but not to a kernel that it calls in another. So each module
-gets a cache folder named for its own source and that of every engine module it takes kernels or constants from.
+gets a cache folder named for its own source and that of every module it takes kernels or constants from.
+
+The options that Numba does not document here save a third of the compile time, and are why its version is capped.
 """
 
 import ast
@@ -23,21 +25,30 @@ _CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path(
 
 @cache
 def _source_digest(module: str) -> str:
-    source = _ROOT.joinpath(*module.split(".")).with_suffix(".py").read_bytes()
-    imported = [line.module or "" for line in ast.parse(source).body if isinstance(line, ast.ImportFrom)]
-    digests = [_source_digest(name) for name in imported if name.startswith("causaltime.")]
+    """A package stands for all of its files. Nothing in `model` is compiled into a kernel."""
+    path = _ROOT.joinpath(*module.split("."))
+    files = sorted(path.glob("*.py")) if path.is_dir() else [path.with_suffix(".py")]
+    source = b"".join(file.read_bytes() for file in files)
+    imported = {line.module or "" for line in ast.parse(source).body if isinstance(line, ast.ImportFrom)}
+    ours = [name for name in sorted(imported) if name.startswith("causaltime.")]
+    digests = [_source_digest(name) for name in ours if not name.startswith(("causaltime.model", module))]
     return hashlib.sha256(source + "".join(digests).encode()).hexdigest()[:16]
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    numba.config.CACHE_DIR = str(_CACHE / _source_digest(function.__module__))  # type: ignore[attr-defined]
     options["no_cfunc_wrapper"] = True
     return cast(Function, numba.njit(nogil=True, error_model="numpy", **options)(function))
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, so that a worker can renew its lease meanwhile."""
-    return _compile(function, cache=True)
+    config: Any = numba.config
+    # Numba reads the folder as it wraps a function, so the program's own setting can be put back at once.
+    theirs, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE / _source_digest(function.__module__))
+    try:
+        return _compile(function, cache=True)
+    finally:
+        config.CACHE_DIR = theirs
 
 
 def subroutine(function: Function) -> Function:

@@ -4,6 +4,7 @@ A unit is about a microsecond on one core of a current server.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from causaltime.model.errors import OverBudget
@@ -22,6 +23,8 @@ class Meter:
     allowance: float = math.inf
     spent: float = 0.0
     done: float = 0.0
+    """The share of the whole that is done, where the work can tell."""
+    watcher: "Callable[[Meter], None] | None" = None
 
     @property
     def remaining(self) -> float:
@@ -34,5 +37,7 @@ class Meter:
 
     def spend(self, work: float) -> None:
         self.spent += work
+        if self.watcher:
+            self.watcher(self)
         if self.spent > self.allowance:
             raise OverBudget

@@ -20,8 +20,11 @@ class Structures(NamedTuple):
     log_likelihood: Floats | None
     """log P(timelines | structure), with unknown parameters integrated out; -inf if impossible."""
     log_likelihood_se: Floats | None
+    """Infinite where the log-likelihood is only an upper bound."""
     position: Ints | None = None
     """Where each stands in the caller's own list, if it came from one."""
+    probability_se: Floats | None = None
+    """Under a scheme that simulates, and has no likelihood to give the error of."""
 
 
 class Estimate(NamedTuple):
@@ -42,6 +45,7 @@ class Belief(NamedTuple):
     time: float
     links: Floats
     entropy_bits: float
+    log_odds: Floats
 
 
 class Attribution(NamedTuple):
@@ -70,6 +74,8 @@ class Posterior:
     """Best first."""
     links: Floats
     """[cause, effect, relation]: the chance of each `Relation`."""
+    log_odds: Floats
+    """[cause, effect]: of a link being present against absent; infinite where one of them is impossible."""
     entropy_bits: float
     log_evidence: float | None
     log_evidence_se: float | None
@@ -79,6 +85,8 @@ class Posterior:
     named: Structures | None = None
     pairs: Floats | None = None
     """[first, second, 4]: the chance of no link, first to second only, second to first only, and both."""
+    links_se: Floats | None = None
+    """As `links`, under a scheme that simulates."""
     trajectory: tuple[Belief, ...] = ()
     attributions: tuple[Attribution, ...] = ()
     contingencies: tuple[Contingency, ...] = ()

@@ -1,69 +1,148 @@
 """Each action's expected information, cost, utility and chance of being chosen."""
 
 import math
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from causaltime.inference.posterior import posterior_draws
+from causaltime.inference.posterior import as_stated
+from causaltime.inference.slips import check_slips
+from causaltime.inference.slips.delays import sampled
+from causaltime.inference.slips.start import check_start
+from causaltime.inference.solving import Solution, likelihood, may_tie_in_cycles, solve
 from causaltime.inference.spaces.mixture import Mixture, WeightedDraws
+from causaltime.inference.spaces.space import space_of
+from causaltime.inference.unknowns.layout import layout_of
 from causaltime.kernels.work import Meter
 from causaltime.model.answer import Caveat
-from causaltime.model.arrays import Floats, Ints
+from causaltime.model.arrays import Floats
 from causaltime.model.errors import Refusal
-from causaltime.model.hypotheses import LinkSpace
-from causaltime.model.parameters import GammaLaw, Model, Prevention
-from causaltime.model.question import Question
+from causaltime.model.hypotheses import Graphs, Relation
+from causaltime.model.laws import Gamma
+from causaltime.model.parameters import Model
+from causaltime.model.question import Options, Question
 from causaltime.model.timeline import Timeline
-from causaltime.planning.decision import Advice, Decision, Plan, Prospect
-from causaltime.planning.entropy import entropy_after
+from causaltime.planning.decision import FIRST_DRAWS, Advice, Decision, Plan, Prospect, pose
+from causaltime.planning.entropy import QUARTERS, entropy_after
 from causaltime.planning.future_scores import FutureScores
 from causaltime.planning.futures import RUNAWAY, Worlds, blocks_ahead
 from causaltime.schemes.event.forward import Stream
 from causaltime.schemes.event.forward_inputs import stream
-from causaltime.schemes.event.scorer import pick
+from causaltime.schemes.likelihood import pick
 
 _LEAST_CHANCE = 1e-5
 """Families that together have less posterior than this are left out; so they are in that share of futures at most."""
 _MOST_CELLS = 2_000_000
 """Futures are scored in parts of about this many log-likelihoods, which bounds memory."""
 _MOST_COST = 1e150
+_GROUPS = 8
+"""Futures are simulated from this many separate sets of draws, whose spread gives the standard errors."""
+_MORE_DRAWS, _MOST_DRAWS, _WORK_FOR_DRAWS = 4, 4096, 2e7
+_SHRINKING = (0.5, 0.8)
+"""The least and the most of the excess of information that is taken to remain when the draws are doubled."""
+_SLIGHT_EXCESS = 0.01
+"""In bits."""
+_RARE_TIES = 0.01
+
+
+class _Worth(NamedTuple):
+    information: Floats
+    """[level, action, future]"""
+    cost: Floats
+    """[action, future]"""
+    runaways: int
 
 
 def advise(decision: Decision, meter: Meter) -> Advice:
-    question, plan, moments, actions = decision.question, decision.plan, decision.moments, decision.actions
+    """Every action's prospect, best first."""
+    question, plan, actions = decision.question, decision.plan, decision.actions
+    caveats = check_slips(question, plan.trial_end - question.timelines[-1].start)
+    check_start(question, lambda other: as_stated(other, meter))
+    _check_ties(question)
     rng = np.random.default_rng(question.options.seed)
-    draws = _plausible(posterior_draws(question, meter, rng, decision.draws))
-    worlds, future_scores = Worlds(decision, draws, meter, rng), FutureScores(decision, draws, meter, rng)
-    entropy = entropy_after(draws.mixture, meter)
-    present = float(entropy(np.zeros((1, *draws.mixture.table.shape)))[0])
-    timeline = question.timelines[-1]
-    past = stream(timeline, question.hypotheses.nodes).times
-    remaining = np.maximum(1 - moments / (plan.trial_end - timeline.start), 0.0)
-
-    information, cost = np.empty((2, len(actions), plan.futures))
-    runaways = 0
-    for index, action in enumerate(actions):
-        blocks = blocks_ahead(decision, action)
-        futures, stopped = worlds.play(action, blocks)
-        entropies = _entropies(future_scores, entropy, futures, blocks, len(moments) * draws.mixture.table.size)
-        entropies[moments > stopped[:, np.newaxis]] = math.nan
-        information[index] = _drops(present, entropies) @ remaining
-        cost[index] = _costs(plan, past, futures, moments) @ remaining
-        runaways += int(np.count_nonzero(stopped < math.inf))
-
-    utility = information.mean(axis=1) - plan.cost.weight * cost.mean(axis=1)
+    solution = solve(question, space_of(question.hypotheses), likelihood(question, meter), meter, rng)
+    if solution.values is None:
+        information, cost, runaways = _over_unknowns(decision, solution, meter, rng)
+    else:
+        worth = _worth(decision, solution.draws(1), plan.futures, meter, rng)
+        information, cost, runaways = _mean_and_error(worth.information[0]), _mean_and_error(worth.cost), worth.runaways
+    utility = information[0] - plan.cost.weight * cost[0]
     appeal = utility + plan.wait_bias * (np.arange(len(actions)) == 0)
     odds = np.exp((appeal - appeal.max()) / plan.temperature)
-    estimates = (*_mean_and_error(information, worlds.batches), *_mean_and_error(cost, worlds.batches))
-    columns = (*estimates, utility, odds / odds.sum())
-    prospects = [Prospect(action, *row) for action, row in zip(actions, np.column_stack(columns).tolist(), strict=True)]
+    rows = np.column_stack((*information, *cost, utility, odds / odds.sum())).tolist()
+    prospects = [Prospect(action, *row) for action, row in zip(actions, rows, strict=True)]
     detail = (
         f"{runaways:,} futures were cut short at {RUNAWAY:,} activations, so their cost is too low. "
         "Shorten `plan.horizon`, or weaken the cycles."
     )
-    caveats = (Caveat("runaway", detail),) if runaways else ()
-    return Advice(sorted(prospects, key=lambda prospect: -prospect.utility), present, caveats)
+    caveats += (Caveat("runaway", detail),) if runaways else ()
+    return Advice(
+        sorted(prospects, key=lambda prospect: -prospect.utility), solution.mixture.entropy_bits(1, rng), caveats
+    )
+
+
+def _check_ties(question: Question) -> None:
+    for mechanism in layout_of(question).used if may_tie_in_cycles(question) else ():
+        ties = (
+            np.maximum(1 - sampled(mechanism) / (question.options.resolution or 1), 0).mean()
+            if mechanism.relation
+            else 0
+        )
+        if mechanism.relation is Relation.GENERATIVE and ties > _RARE_TIES:
+            raise Refusal(
+                ("options", "resolution"),
+                "On this clock effects often tie with their causes, and futures in which ties go round a cycle are not "
+                "scored. Set `hypotheses.acyclic`, or leave `resolution` out if the experiment's own clock is finer.",
+            )
+
+
+def _over_unknowns(
+    decision: Decision, solution: Solution, meter: Meter, rng: np.random.Generator
+) -> tuple[tuple[Floats, Floats], tuple[Floats, Floats], int]:
+    """Information and cost, each with its error; and the runaways.
+
+    A future is simulated from one of the draws that it is scored at, and so tells more than it would among all values.
+    That excess shrinks as the draws double. So it is measured by halving them, and what is left of it is taken off.
+    """
+    futures, draws = decision.plan.futures, FIRST_DRAWS
+    sizes = [len(part) for part in np.array_split(np.arange(futures), min(_GROUPS, futures))]
+    while True:
+        before, groups = meter.spent, [_worth(decision, solution.draws(draws), size, meter, rng) for size in sizes]
+        whole, half, quarter = np.stack([group.information.mean(axis=2) for group in groups], axis=2)
+        shrinking = np.clip((half - whole).sum() / ((quarter - half).sum() or 1.0), *_SHRINKING)
+        excess = (half - whole) * shrinking / (1 - shrinking)
+        (information, error), size = _mean_and_error(whole - excess), np.abs(excess.mean(axis=1))
+        affordable = _MORE_DRAWS * (meter.spent - before) < min(_WORK_FOR_DRAWS, meter.remaining / 2)
+        if (size <= np.maximum(2 * error, _SLIGHT_EXCESS)).all() or not affordable or draws >= _MOST_DRAWS:
+            cost = _mean_and_error(np.stack([group.cost.mean(axis=1) for group in groups], axis=1))
+            return (information, np.hypot(error, size / 2)), cost, sum(group.runaways for group in groups)
+        draws *= _MORE_DRAWS
+
+
+def _worth(decision: Decision, draws: WeightedDraws, count: int, meter: Meter, rng: np.random.Generator) -> _Worth:
+    """Of each action, in so many futures."""
+    plan, moments, timeline, draws = decision.plan, decision.moments, decision.question.timelines[-1], _plausible(draws)
+    worlds, scores = Worlds(decision, draws, count, meter, rng), FutureScores(decision, draws, meter, rng)
+    entropy, table = entropy_after(draws.mixture, meter), draws.mixture.table
+    by_quarter = entropy(np.zeros((QUARTERS, *table.shape)), np.arange(QUARTERS) * len(table) // QUARTERS)
+    present = by_quarter[:, worlds.rows * QUARTERS // len(table)]
+    past, size = stream(timeline, draws.mixture.space.nodes).times, max(_MOST_CELLS // (len(moments) * table.size), 1)
+    remaining = np.maximum(1 - moments / (plan.trial_end - timeline.start), 0.0)
+    information, cost, runaways = [], [], 0
+    for action in decision.actions:
+        blocks, entropies = blocks_ahead(decision, action), np.empty((len(present), count, len(moments)))
+        futures, stopped = worlds.play(action, blocks)
+        for first in range(0, count, size):
+            gains = scores.gains(futures._replace(starts=futures.starts[first : first + size + 1]), blocks)
+            rows = worlds.rows[first : first + size].repeat(len(moments))
+            entropies[:, first : first + size] = entropy(gains.reshape(-1, *table.shape), rows).reshape(
+                -1, *gains.shape[:2]
+            )
+        entropies[:, moments > stopped[:, np.newaxis]] = math.nan
+        information.append(_drops(present, entropies) @ remaining)
+        cost.append(_costs(plan, past, futures, moments) @ remaining)
+        runaways += int(np.count_nonzero(stopped < math.inf))
+    return _Worth(np.stack(information, axis=1), np.stack(cost), runaways)
 
 
 def _plausible(draws: WeightedDraws) -> WeightedDraws:
@@ -72,31 +151,14 @@ def _plausible(draws: WeightedDraws) -> WeightedDraws:
     kept = np.sort(order[mixture.chances[order].cumsum() > _LEAST_CHANCE])
     _, values = pick(mixture.space.families, draws.values, kept)
     table = np.ascontiguousarray(mixture.table[:, kept])
-    return WeightedDraws(
-        values, draws.offsets[:, kept], Mixture(mixture.space.restricted(kept), table, mixture.log_weights)
-    )
+    return WeightedDraws(values, Mixture(mixture.space.restricted(kept), table, mixture.log_weights))
 
 
-def _entropies(
-    future_scores: FutureScores,
-    entropy: Callable[[Floats], Floats],
-    futures: Stream,
-    blocks: dict[str, Floats],
-    cells: int,
-) -> Floats:
-    """[future, moment]"""
-    parts, size = [], max(_MOST_CELLS // cells, 1)
-    for first in range(0, len(futures.starts) - 1, size):
-        gains = future_scores.gains(futures._replace(starts=futures.starts[first : first + size + 1]), blocks)
-        parts.append(entropy(gains.reshape(-1, *gains.shape[2:])).reshape(gains.shape[:2]))
-    return np.concatenate(parts)
-
-
-def _drops(present: float, entropies: Floats) -> Floats:
+def _drops(present: Floats, entropies: Floats) -> Floats:
     """Each step's fall in entropy. Where a future could not be followed further, nothing more is learned."""
-    entropies = np.column_stack([np.full(len(entropies), present), entropies])
-    known = np.maximum.accumulate(np.where(np.isnan(entropies), 0, np.arange(entropies.shape[1])), axis=1)
-    return np.asarray(-np.diff(np.take_along_axis(entropies, known, axis=1)))
+    entropies = np.concatenate([present[..., np.newaxis], entropies], axis=-1)
+    known = np.maximum.accumulate(np.where(np.isnan(entropies), 0, np.arange(entropies.shape[-1])), axis=-1)
+    return np.asarray(-np.diff(np.take_along_axis(entropies, known, axis=-1)))
 
 
 def _costs(plan: Plan, past: Floats, futures: Stream, moments: Floats) -> Floats:
@@ -111,27 +173,25 @@ def _costs(plan: Plan, past: Floats, futures: Stream, moments: Floats) -> Floats
 
     watched = seen_by(moments) - (0.0 if plan.cost.window is None else seen_by(moments - plan.cost.window))
     with np.errstate(over="ignore"):
-        costs = watched**plan.cost.growth if plan.cost.growth_is == "exponent" else plan.cost.growth**watched
+        costs = plan.cost.base**watched if plan.cost.base else watched ** (plan.cost.exponent or 1.0)
     if costs.max() > _MOST_COST:
         raise Refusal(
-            ("plan", "cost", plan.cost.growth_is),
+            ("plan", "cost", "base" if plan.cost.base else "exponent"),
             f"The cost of {watched.max():.0f} activations is too large a number. Lower this, or give a `window`.",
         )
     return np.asarray(costs)
 
 
-def _mean_and_error(samples: Floats, batches: Ints) -> tuple[Floats, Floats]:
-    """For each row of [action, future]. Only futures of different batches, which are sorted, count as independent."""
-    mean, firsts = samples.mean(axis=1), np.flatnonzero(np.diff(batches, prepend=-1))
-    excess = np.add.reduceat(samples - mean[:, np.newaxis], firsts, axis=1)
-    return mean, excess.std(axis=1, ddof=1) * math.sqrt(len(firsts)) / samples.shape[1]
+def _mean_and_error(samples: Floats) -> tuple[Floats, Floats]:
+    """For each row of independent samples. Their spread is itself a guess, so the variance is that of Student's t."""
+    count = samples.shape[1]
+    return samples.mean(axis=1), samples.std(axis=1) / math.sqrt(max(count - 3, 1))
 
 
 def warm_up() -> None:
-    law = GammaLaw(1.5, 0.5, "sd")
-    timeline = Timeline(1.0, interventions={"A": np.array([0.5])})
-    question = Question((timeline,), LinkSpace(("A", "B"), ("A", "B")), Model(law, 0.9, None, Prevention(law)))
-    advise(Decision(question, Plan(10.0, 2.0, 1.0, futures=4)), Meter())
-    draws = posterior_draws(question, Meter(), np.random.default_rng(0), 1).mixture
-    twice = Mixture(draws.space, draws.table.repeat(2, axis=0), np.zeros(2))
-    entropy_after(twice, Meter())(np.zeros((1, *twice.table.shape)))
+    """Load or compile the kernels."""
+    timeline, model = Timeline(1.0, interventions={"A": [0.5]}), Model(Gamma(1.5, 0.5), 0.9, "none")
+    advise(pose([timeline], Graphs(["A", "B"]), model, Options(), Plan(10.0, 2.0, 1.0, futures=4)), Meter())
+    space = space_of(Graphs(["A", "B"]))
+    table = np.zeros((QUARTERS, space.size))
+    entropy_after(Mixture(space, table, np.zeros(QUARTERS)), Meter())(table[np.newaxis], np.zeros(1, np.int64))

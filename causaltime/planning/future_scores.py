@@ -2,26 +2,29 @@
 
 import math
 from collections.abc import Mapping
-from itertools import pairwise
 
 import numpy as np
 
 from causaltime.inference.spaces.mixture import WeightedDraws
+from causaltime.kernels.chance import new_stream
 from causaltime.kernels.work import Meter
-from causaltime.model.arrays import Flags, Floats
+from causaltime.model.arrays import Flags, Floats, Ints
+from causaltime.model.errors import Refusal
 from causaltime.model.timeline import Timeline
 from causaltime.planning.decision import Decision
 from causaltime.schemes.event.effort import for_futures
 from causaltime.schemes.event.families import STRETCH
 from causaltime.schemes.event.forward import Beliefs, Care, Stream, Subject, follow, new_beliefs
 from causaltime.schemes.event.forward_inputs import can_follow, stream, subject
-from causaltime.schemes.event.scorer import Scorer, finished, pick
-from causaltime.schemes.likelihood import Scores
+from causaltime.schemes.event.scorer import Scorer
+from causaltime.schemes.likelihood import pick
+from causaltime.schemes.scores import TOO_TANGLED
 
 _PAST = Care(256, 1e-12, math.inf)
 _STATES, _NEGLIGIBLE, _LEAD = 32, 1e-7, 13.0
 """Futures come from the posterior, so what has a chance of 1e-7 now is revived in no more than that share of them."""
-_DISAGREEMENT = 1.0
+_DISAGREEMENT, _MOST_LOST = 1.0, (1e-3, 0.2)
+"""The posterior that may lie on scores this many nats from the sweep's: at known parameters, and at noisy draws."""
 _CALL_WORK = 50.0
 
 
@@ -32,19 +35,17 @@ class FutureScores:
         self._decision, self._meter, self._rng = decision, meter, rng
         self._question, self._timeline = decision.question, decision.question.timelines[-1]
         self._mixture, self._families, self._values = draws.mixture, draws.mixture.space.families, draws.values
+        self._luck = new_stream(rng)
         self._groups = self._families.by_effect()
         self._so_far = self._afresh([self._timeline], 2)[:, 0]
-        self._followed = self._follow_the_past() if can_follow(self._families, self._values) else None
+        self._followed = self._follow_the_past() if can_follow(self._question, self._families, self._values) else None
 
     def gains(self, futures: Stream, blocks: dict[str, Floats]) -> Floats:
         """[future, moment, draw, family]"""
         moments, space = self._decision.moments, self._mixture.space
         shape = (len(futures.starts) - 1, len(moments), *self._so_far.shape)
-        if self._followed is None:
-            timelines = [whole.until(moment) for whole in self._joined(futures, blocks) for moment in moments.tolist()]
-            scores = self._afresh(timelines, 0).transpose(1, 0, 2).reshape(shape)
-        else:
-            scores = np.empty(shape)
+        scores = np.full(shape, math.nan)
+        if self._followed is not None:
             # Families of one effect compete only with each other if the space is a product, and the parameters known.
             apart = space.listed is None and not space.acyclic and len(self._so_far) == 1
             care = Care(_STATES, _NEGLIGIBLE, _LEAD if apart else math.inf)
@@ -54,10 +55,16 @@ class FutureScores:
                 scores[:, :, draw, own] = self._follow(
                     start, node._replace(blocks=ahead), futures, moments, log_prior, care
                 )[0]
+        # The filter also gives up on a future in which too many causes are live.
+        if len(left := np.flatnonzero(np.isnan(scores[:, -1]).any(axis=(1, 2)))):
+            timelines = [
+                whole.until(time) for whole in self._joined(futures, left, blocks) for time in moments.tolist()
+            ]
+            scores[left] = self._afresh(timelines, 0).transpose(1, 0, 2).reshape(-1, *shape[1:])
         return np.asarray(scores - np.where(self._so_far > -math.inf, self._so_far, 0.0))
 
     def _follow_the_past(self) -> dict[tuple[int, int], tuple[Subject, Beliefs]] | None:
-        """Where the follower stands now; None if it has lost a family that matters, as after a throttled timer."""
+        """Where the forward filter stands now; None if it has lost a family that matters, as after a throttled timer."""
         nodes, once, now = self._mixture.space.nodes, self._question.model.once, np.array([self._timeline.length])
         past, so_far, followed = stream(self._timeline, nodes), np.empty_like(self._so_far), {}
         for draw in range(len(so_far)):
@@ -67,7 +74,7 @@ class FutureScores:
                 so_far[draw, own], followed[draw, group] = scores[0, 0], (node, beliefs)
         weights = self._mixture.weights[:, np.newaxis] * self._mixture.rows.chances
         lost = ~np.isclose(so_far, self._so_far, rtol=0, atol=_DISAGREEMENT)
-        if weights[lost].sum() > (1e-3 if len(so_far) == 1 else 0.2):
+        if np.isnan(so_far).any() or weights[lost].sum() > _MOST_LOST[len(so_far) > 1]:
             return None
         self._so_far = so_far
         return followed
@@ -75,11 +82,15 @@ class FutureScores:
     def _follow(
         self, start: Beliefs, node: Subject, episodes: Stream, moments: Floats, log_prior: Floats, care: Care
     ) -> tuple[Floats, Beliefs]:
-        beliefs, seed = new_beliefs(len(log_prior), _PAST.states), int(self._rng.random() * 2**32)
+        beliefs = new_beliefs(len(log_prior), _PAST.states)
         log_prior = np.where(log_prior < math.inf, log_prior, -math.inf)
-        scores, work = follow(start, node, episodes, moments, log_prior, care, seed, self._meter.headroom, beliefs)
+        scores, work = follow(
+            start, node, episodes, moments, log_prior, care, self._luck, self._meter.headroom, beliefs
+        )
         self._meter.spend(work + _CALL_WORK)
-        return finished(Scores(scores, scores)).log_likelihood, beliefs
+        if self._meter.remaining < 0:
+            raise Refusal(("timelines",), TOO_TANGLED)
+        return scores, beliefs
 
     def _afresh(self, timelines: list[Timeline], level: int) -> Floats:
         """[draw, timeline, family], by the general scorer."""
@@ -89,10 +100,10 @@ class FutureScores:
         families, values = pick(self._families, self._values, np.arange(count).repeat(len(timelines)))
         scorer = Scorer(self._question, timelines, self._meter)
         scores, _ = scorer.run(families, values, for_futures(level), self._rng, stretches=stretches.ravel())
-        return finished(scores).log_likelihood.reshape(-1, count, len(timelines)).transpose(0, 2, 1)
+        return scores.computed().log_likelihood.reshape(-1, count, len(timelines)).transpose(0, 2, 1)
 
-    def _joined(self, futures: Stream, ahead: dict[str, Floats]) -> list[Timeline]:
-        """Each future after the past, as one timeline on a clock that starts at zero."""
+    def _joined(self, futures: Stream, chosen: Ints, ahead: dict[str, Floats]) -> list[Timeline]:
+        """These futures after the past, as one timeline on a clock that starts at zero."""
         nodes, timeline, end = self._mixture.space.nodes, self._timeline, float(self._decision.moments[-1])
         blocks = {node: spans - timeline.start for node, spans in timeline.blocks.items()}
         for node, spans in ahead.items():
@@ -107,8 +118,8 @@ class FutureScores:
             return {node: whole for node, whole in series if len(whole)}
 
         joined, scored = [], ~futures.given
-        for low, high in pairwise(futures.starts):
+        for low, high in zip(futures.starts[chosen], futures.starts[chosen + 1], strict=True):
             events = extended(timeline.events, slice(low, high), scored)
             interventions = extended(timeline.interventions, slice(low, high), futures.given)
-            joined.append(Timeline(end, 0.0, events, interventions, blocks))
+            joined.append(Timeline.unchecked(end, 0.0, events=events, interventions=interventions, blocks=blocks))
         return joined

@@ -14,7 +14,7 @@ from causaltime.schemes.event.effort import for_pending
 from causaltime.schemes.event.families import TRACES
 from causaltime.schemes.event.forward import Stream
 from causaltime.schemes.event.pending import ARRIVALS, NEXT_TICK, SHUT_UNTIL
-from causaltime.schemes.event.scorer import Scorer, finished
+from causaltime.schemes.event.scorer import Scorer
 from causaltime.schemes.likelihood import Families, Values
 from causaltime.simulation.agenda import ARRIVAL, FRESH, INTERVENTION, SHUT, TICK, Agenda, entries
 from causaltime.simulation.episodes import simulate
@@ -38,13 +38,17 @@ class Futures(NamedTuple):
 class Worlds:
     """Draws of the structure, the parameters and what is already under way."""
 
-    def __init__(self, decision: Decision, draws: WeightedDraws, meter: Meter, rng: np.random.Generator) -> None:
+    def __init__(
+        self, decision: Decision, draws: WeightedDraws, count: int, meter: Meter, rng: np.random.Generator
+    ) -> None:
         self._decision, self._meter = decision, meter
         question, space = decision.question, draws.mixture.space
         self._timeline, self._nodes = question.timelines[-1], space.nodes
-        rows, members = draws.mixture.sample(decision.plan.futures, rng)
-        self.batches = rows if len(draws.mixture.table) > 1 else np.arange(len(rows))
-        """[future]: those that share a draw of unknown parameters are one batch, as they are not independent."""
+        rows, members = draws.mixture.sample(count, rng)
+        self.rows = rows
+        """[future]: its draw of the parameters."""
+        self._phases = rng.random(count)
+        """[future]: where in a step of a coarse clock its given times really fall."""
         self._relations: Relations = space.relations(members)
         self._seeds = rng.integers(2**62, size=len(rows))
         # The simulator wants each node's own values; an unscored node has no background, as its agenda starts none.
@@ -87,14 +91,16 @@ class Worlds:
         values = draws.values.at(draw[np.newaxis], family)
         chosen = Families(families.effect[family], families.relations[family])
         scores, details = scorer.run(chosen, values, for_pending(int(counts.max())), rng, TRACES)
-        finished(scores)
-        presents = np.full((len(rows), max(detail.rows.shape[1] for detail in details)), math.inf)
+        scores.computed()
+        pending = np.full((len(rows), max(detail.outcome.rows.shape[1] for detail in details)), math.inf)
         for detail in details:
-            if len(detail.rows):
-                presents[kind == detail.family, : detail.rows.shape[1]] = detail.rows[: counts[detail.family]]
-        arrivals = np.sort(presents[:, ARRIVALS:], axis=1)
+            if len(detail.outcome.rows):
+                pending[kind == detail.family, : detail.outcome.rows.shape[1]] = detail.outcome.rows[
+                    : counts[detail.family]
+                ]
+        arrivals = np.sort(pending[:, ARRIVALS:], axis=1)
         arrivals = arrivals[:, : np.isfinite(arrivals).sum(axis=1).max(initial=0)]
-        ticks, shut = presents[:, NEXT_TICK, np.newaxis], presents[:, SHUT_UNTIL, np.newaxis]
+        ticks, shut = pending[:, NEXT_TICK, np.newaxis], pending[:, SHUT_UNTIL, np.newaxis]
         regular, soon = np.isfinite(ticks), np.nextafter(now, math.inf)
         return np.concatenate(
             [
@@ -125,7 +131,10 @@ class Worlds:
         replayed = played.starts[:-1, np.newaxis] + np.arange(len(self._replayed))
         new[replayed[replayed < played.starts[1:, np.newaxis]]] = False
         starts = np.concatenate([[0], new.cumsum()])[played.starts]
-        return Futures(Stream(played.times[new], played.nodes[new], played.intervened[new], starts), played.stopped)
+        times, step = played.times[new], decision.question.options.resolution
+        if step:
+            times = now + step * np.floor((times - now) / step + self._phases.repeat(np.diff(starts)))
+        return Futures(Stream(times, played.nodes[new], played.intervened[new], starts), played.stopped)
 
 
 def blocks_ahead(decision: Decision, action: Action) -> dict[str, Floats]:

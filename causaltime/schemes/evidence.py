@@ -6,8 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from causaltime.model.arrays import Flags, Floats, Ints
+from causaltime.model.question import Question
 from causaltime.model.timeline import Timeline
 
+_HAIR, _ROUNDING = 1e-7, 1e-14
+"""Ties are parted by this share of a step, or of the longest timeline if a double cannot tell less."""
 _NO_TIMES = np.empty(0)
 _NO_BLOCKS = np.empty((0, 2))
 
@@ -30,9 +33,44 @@ class Evidence(NamedTuple):
     """[row]: whether the node has an opening event."""
     lengths: Floats
     """[timeline]"""
+    step: float
+    """Of the clock; 0 if times are exact."""
+    lead: float
+    """How far activations have been moved back, so that they come before the events that they tie with."""
+    itself: float
+    """A shorter lag from a node's activation to its event is from that very event."""
+
+
+def evidence_of(question: Question, timelines: Sequence[Timeline] | None = None) -> Evidence:
+    """The question's timelines, or these in their place, on its clock."""
+    nodes, step = question.hypotheses.nodes, question.options.resolution
+    evidence = pack(question.timelines if timelines is None else timelines, nodes, question.model.once)
+    return _untied(evidence, step, question.hypotheses.self_links) if step else evidence
+
+
+def _untied(evidence: Evidence, step: float, self_links: bool) -> Evidence:
+    """On a coarse clock a tied cause counts. Parting ties by a hair spares every kernel a rule of its own for them."""
+    hair = max(_HAIR * step, _ROUNDING * float(evidence.lengths.max()))
+    events, activations, lead = evidence.events, evidence.activations, hair
+    if self_links:
+        # A node's own tied events are put in order, so that none explains itself or one that explains it.
+        behind = _ties_to_come(activations, evidence.activation_starts)
+        events = events - hair * _ties_to_come(events, evidence.event_starts)
+        activations, lead = activations - hair * behind, hair * (1.0 + behind.max(initial=0))
+    activations = np.maximum(activations - lead, 0.0)
+    return evidence._replace(events=events, activations=activations, step=step, lead=lead, itself=lead + hair / 2)
+
+
+def _ties_to_come(times: Floats, starts: Ints) -> Ints:
+    """How many later entries of its row have the same time."""
+    last = np.append(times[1:] != times[:-1], True)[: len(times)]
+    last[starts[starts > 0] - 1] = True
+    lasts = np.flatnonzero(last)
+    return lasts.repeat(np.diff(lasts, prepend=-1)) - np.arange(len(times))
 
 
 def pack(timelines: Sequence[Timeline], nodes: Sequence[str], once: bool) -> Evidence:
+    """The timelines with their times taken as exact."""
     activations, events, blocks, watched, opened = [], [], [], [], []
     for node in nodes:
         for timeline in timelines:
@@ -57,6 +95,7 @@ def pack(timelines: Sequence[Timeline], nodes: Sequence[str], once: bool) -> Evi
         np.array(watched, dtype=np.float64),
         np.array(opened, dtype=np.bool_),
         np.array([timeline.length for timeline in timelines], dtype=np.float64),
+        *(0.0, 0.0, 0.0),
     )
 
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from causaltime.kernels.chance import branch
 from causaltime.kernels.compiling import kernel
 from causaltime.kernels.constants import NO, ZERO
 from causaltime.model.arrays import Flags, Floats, Ints, Relations
 from causaltime.schemes.likelihood import Values
 from causaltime.simulation.agenda import Agenda
-from causaltime.simulation.chance import branch
-from causaltime.simulation.episode import Stage, play, stage_for
+from causaltime.simulation.episode import Stage, play, set_links, stage_for
 from causaltime.simulation.order import CAP
 
 
@@ -71,9 +71,11 @@ def _fill(
     """Play episodes while there is surely room for another. Returns the next episode and the room used."""
     used = 0
     while episode < len(seeds) and used + len(stage.times) <= len(times):
+        graph = relations[min(episode, len(relations) - 1)]
+        if episode == 0 or len(relations) > 1 or len(links) > 1:
+            set_links(graph, links[min(episode, len(links) - 1)], stage)
         counts[episode], stopped[episode] = play(
-            relations[min(episode, len(relations) - 1)],
-            links[min(episode, len(links) - 1)],
+            graph,
             background[min(episode, len(background) - 1)],
             once,
             agenda[min(episode, len(agenda) - 1)],

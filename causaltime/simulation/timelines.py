@@ -23,20 +23,35 @@ def simulate_timelines(
     placed: Mapping[str, Floats] | None = None,
     once: bool = False,
     cap: int = CAP,
+    step: float | None = None,
 ) -> list[Timeline]:
     """Timelines with the template's span, interventions, blocks and opening events.
 
     `relations` is [cause, effect], or [count, cause, effect]. `values` has one draw or `count`, and its family axis
     runs over `nodes`. Only `effects` (all nodes, if left out) have a background. `placed` adds interventions that
-    differ between timelines, as [count, k] times by node. A runaway's timeline ends where it was stopped.
+    differ between timelines, as [count, k] times by node. A runaway's timeline ends where it was stopped. With a `step`,
+    times are rounded down to a clock that ticks from the start, and a given one stands for any in its tick.
     """
     parts = [np.broadcast_to(part, (count, len(part))) for part in _given(nodes, template, effects)]
     parts += [entries(INTERVENTION, nodes.index(node), times) for node, times in (placed or {}).items()]
-    agenda = np.concatenate([part if placed else part[:1] for part in parts], axis=1)
+    agenda = np.concatenate([part if placed or step else part[:1] for part in parts], axis=1)
     agenda["label"] = np.arange(agenda.shape[1])
+    if step:
+        acts = (agenda["kind"] == INTERVENTION) & (agenda["time"] > template.start)
+        agenda["time"][acts] = _rounded(agenda["time"][acts], template.start, step) + step * rng.random(acts.sum())
     graphs = relations.reshape(-1, len(nodes), len(nodes))
-    episodes = simulate(graphs, values, agenda, template.end, rng.integers(2**63, size=count), once, cap)
+    episodes = simulate(
+        graphs, values, agenda, template.end + (step or 0.0), rng.integers(2**63, size=count), once, cap
+    )
+    if step:
+        episodes = episodes._replace(times=_rounded(episodes.times, template.start, step))
     return [_timeline(nodes, template, episodes, episode) for episode in range(count)]
+
+
+def _rounded(times: Floats, start: float, step: float) -> Floats:
+    """Down to the clock, as the decimals that a log would hold."""
+    ticks = np.floor((times - start) / step + 1e-9)
+    return np.asarray(start + ticks / round(1 / step) if 1 / step % 1 == 0 else start + ticks * step)
 
 
 def _given(nodes: Sequence[str], template: Timeline, effects: Collection[str] | None) -> list[Agenda]:
@@ -54,6 +69,7 @@ def _given(nodes: Sequence[str], template: Timeline, effects: Collection[str] | 
 
 def _timeline(nodes: Sequence[str], template: Timeline, episodes: Episodes, episode: int) -> Timeline:
     own = slice(*episodes.starts[episode : episode + 2])
+    own = slice(own.start, own.start + episodes.times[own].searchsorted(template.end, "right"))
     times, codes = episodes.times[own], 2 * episodes.nodes[own] + episodes.intervened[own]
     series: tuple[dict[str, Floats], dict[str, Floats]] = ({}, {})
     for code in sorted(set(codes.tolist())):
@@ -65,5 +81,7 @@ def _timeline(nodes: Sequence[str], template: Timeline, episodes: Episodes, epis
         events[node] = np.concatenate((opening, events.get(node, ())))
         if len(given) > len(opening):
             interventions[node] = given[len(opening) :]
-    timeline = Timeline(template.end, template.start, events, interventions, template.blocks)
+    timeline = Timeline.unchecked(
+        template.end, template.start, events=events, interventions=interventions, blocks=template.blocks
+    )
     return timeline.until(float(episodes.stopped[episode]))

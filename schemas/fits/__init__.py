@@ -4,15 +4,16 @@ from typing import Any
 
 from marshmallow import Schema, fields, post_load
 
-from causaltime.fits.study import Fit, Fits, cost
-from causaltime.kernels.work import MOST_WORK
+from causaltime.display.records import fit_records as result
+from causaltime.fits.matching import MenuKey, NamedStudy, build_study
+from causaltime.fits.study import RESPONSES
 from schemas import limits
 from schemas.fields import Choice, Record, Rows
 from schemas.fits.batches import with_batches
 from schemas.fits.records import JudgmentSchema, PredictionSchema
-from schemas.fits.study import MenuKey, NamedStudy, build_study
 from schemas.problems import invalid
 from schemas.results import flag, number, records, text
+from schemas.values import checked
 
 __all__ = ["RequestSchema", "ResultSchema", "resolved", "result", "with_batches"]
 
@@ -38,20 +39,16 @@ class RequestSchema(Record):
     )
     response = Choice(
         "A `softmax` at one temperature, or at one that rises with each judgment's `density`.",
-        ["softmax", "density"],
+        RESPONSES,
         load_default="softmax",
     )
 
     @post_load
     def build(self, given: dict[str, Any], **_: Any) -> NamedStudy:
-        request = build_study(**given)
-        if (excess := cost(request) / MOST_WORK) > 1:
-            raise invalid(
-                ("judgments",),
-                f"These fits need {excess:.2g} times the work that one request may take. Send one model at a time, "
-                "or use fewer folds, or fit over `pairs` in place of whole structures.",
-            )
-        return request
+        for index, row in enumerate(given["predictions"]):
+            if "batch" in row or "over" in row:
+                raise invalid(("predictions", index), "Give `batch` and `over` to the server that holds the batch.")
+        return checked(build_study, **given)
 
 
 class FitSchema(Schema):
@@ -99,28 +96,6 @@ def resolved(study: NamedStudy) -> dict[str, Any]:
     return {"predictions": predictions, "judgments": judgments, "response": study.response}
 
 
-def result(study: NamedStudy, answer: Fits) -> dict[str, Any]:
-    return {
-        "models": [fit._asdict() for fit in answer.overall],
-        "participants": [
-            record
-            for participant, fits in zip(study.participant_names, answer.by_participant, strict=True)
-            for record in _ranked(participant, fits)
-        ],
-    }
-
-
 def _place(key: MenuKey) -> dict[str, str]:
     trial, part = key
     return {"trial": trial, "part": part} if part else {"trial": trial}
-
-
-def _ranked(participant: str | int, fits: tuple[Fit, ...]) -> list[dict[str, Any]]:
-    """A tie, to within rounding, goes to the model listed first, which is chance."""
-    by_bic = min(fits, key=lambda fit: round(fit.bic, 9))
-    validated = [fit for fit in fits if fit.cv_log_likelihood is not None]
-    by_cv = max(validated, key=lambda fit: round(fit.cv_log_likelihood or 0, 9), default=None)
-    return [
-        {"participant": participant, **fit._asdict(), "best_by_bic": fit is by_bic, "best_by_cv": fit is by_cv}
-        for fit in fits
-    ]

@@ -13,7 +13,7 @@ from schemas import limits
 from schemas.fields import Choice, Name, Record
 from schemas.fits.graphs import as_links
 from schemas.fits.menus import Pair, direction, links_of, pair_menus, spelling, structure_menu
-from schemas.hypotheses import HypothesesSchema, link_name
+from schemas.hypotheses import HypothesesSchema
 from schemas.problems import invalid, shown
 from schemas.values import as_label, as_list, as_object, lone
 
@@ -45,7 +45,7 @@ class _Trial:
         links = as_links(choice, self.space.nodes)
         joinable = {link[:2] for link in self.space.allowed_links}
         if strays := [link for link in links if link[:2] not in joinable]:
-            raise ValidationError(f"This trial's hypotheses do not allow {shown(link_name(strays[0]))}. Correct it.")
+            raise ValidationError(f"This trial's hypotheses do not allow {shown(strays[0].name)}. Correct it.")
         return links
 
 

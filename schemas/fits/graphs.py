@@ -6,8 +6,8 @@ from typing import Any
 
 from marshmallow import ValidationError
 
-from causaltime.model.hypotheses import Link, Relation
-from schemas.hypotheses import NO_LINKS, GraphSchema
+from causaltime.model.hypotheses import NO_LINKS, Link, Relation
+from schemas.hypotheses import GraphSchema
 from schemas.problems import listing, shown
 from schemas.values import as_list, lone
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from marshmallow import ValidationError
 
-from causaltime.model.hypotheses import Hypotheses, Link, StructureList
-from schemas.hypotheses import NO_LINKS, RELATIONS, excluded, link_name
+from causaltime.model.hypotheses import NO_LINKS, RELATIONS, Hypotheses, Link, StructureList
 
 Result = dict[str, Any]
 Pair = tuple[str, str]
@@ -14,7 +13,7 @@ DIRECTIONS = ("none", "forward", "backward", "both")
 
 
 def spelling(links: tuple[Link, ...]) -> str:
-    return ", ".join(map(link_name, links)) or NO_LINKS
+    return ", ".join(link.name for link in links) or NO_LINKS
 
 
 def direction(pair: Pair, links: tuple[Link, ...]) -> str:
@@ -42,7 +41,7 @@ def structure_menu(result: Result, space: Hypotheses) -> dict[str, float]:
 def pair_menus(result: Result, space: Hypotheses) -> dict[Pair, dict[str, float]]:
     """For each pair of nodes, the chance of each direction that the space allows."""
     present = {(link["cause"], link["effect"]): 1 - link["none"] for link in result["links"]}
-    pairs = sorted({(min(pair), max(pair)) for pair in present})
+    pairs = sorted({(min(pair), max(pair)) for pair in present if pair[0] != pair[1]})
     if "pairs" in result:
         chances = {(record["first"], record["second"]): record for record in result["pairs"]}
     elif len(pairs) == len(present) or _directions_are_independent(result, space):
@@ -69,8 +68,8 @@ def _product(forward: float, backward: float) -> dict[str, float]:
 
 
 def _directions_are_independent(result: Result, space: Hypotheses) -> bool:
-    """They are in different families, which only a list, acyclicity or a shared unknown can couple."""
-    if isinstance(space, StructureList) or space.acyclic:
+    """They are in different families, which only a list, acyclicity, ties or a shared unknown can couple."""
+    if isinstance(space, StructureList) or space.acyclic or result["settings"]["options"].get("resolution"):
         return False
     return all(estimate["effect"] is not None for estimate in result["parameters"])
 
@@ -81,7 +80,7 @@ def _is_whole(space: Any, listed: int) -> bool:
     graphs: list[tuple[Link, ...]] = [()]
     for link in space.allowed_links:
         grown = ((*links, link) for links in graphs if not links or links[-1][:2] != link[:2])
-        graphs += [links for links in grown if not excluded(links, space)]
+        graphs += [links for links in grown if not space.exclusion(links)]
         if len(graphs) > listed:
             return False
     return True

@@ -2,27 +2,23 @@
 
 from typing import Any, ClassVar
 
-from marshmallow import ValidationError
-
+from causaltime.fits.records import chance, choice
 from schemas.fields import Described, Label, Name, Number, Record
-from schemas.values import as_label, as_list, as_number, lone
-
-ROUNDING = 1e-3
-"""How far from 1 a trial's probabilities may sum. R writes four decimals unless told otherwise."""
+from schemas.values import as_list, checked, lone
 
 
 class Choices(Described):
     shape: ClassVar = {"type": ["string", "integer", "array"], "items": {"type": ["string", "integer"]}}
 
     def read(self, value: Any) -> list[str]:
-        return [as_choice(choice) for choice in as_list(value)]
+        return [as_choice(each) for each in as_list(value)]
 
 
 class Chances(Described):
     shape: ClassVar = {"type": ["number", "array"], "items": {"type": "number"}}
 
     def read(self, value: Any) -> list[float]:
-        return [as_number(chance, 0, 1 + ROUNDING) for chance in as_list(value)]
+        return [checked(chance, lone(each)) for each in as_list(value)]
 
 
 class Chosen(Described):
@@ -33,12 +29,7 @@ class Chosen(Described):
 
 
 def as_choice(value: Any) -> str:
-    """Unlike a name, a choice may be blank or long: it can be a list of links."""
-    if type(value := lone(value)) is str and value.isprintable():
-        return value
-    if isinstance(value, dict | list):
-        raise ValidationError("Give the choice's name. Only a batch's predictions can be matched by their links.")
-    return str(as_label(value))
+    return checked(choice, lone(value))
 
 
 class PredictionSchema(Record):

@@ -1,17 +1,18 @@
 """Small problems for the event scheme, stated once for both the engine and the oracle."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from causaltime import Gamma, Model, Prevention
 from causaltime.kernels.work import Meter
-from causaltime.model.hypotheses import LinkSpace
-from causaltime.model.parameters import GammaLaw, Model, Prevention
-from causaltime.model.question import Options, Question
+from causaltime.model.hypotheses import Graphs
+from causaltime.model.question import Options
 from causaltime.model.timeline import Timeline
 from causaltime.schemes.event.scheme import EventScheme
 from causaltime.schemes.likelihood import Families, Values
 from tests.event import oracle
+from tests.schemes.asking import asked, gamma_links
 
 
 @dataclass
@@ -42,23 +43,27 @@ class Problem:
         return Timeline(self.end, 0.0, events, series(A=self.a, B=self.b, P=self.p), blocks)
 
     def scheme(self):
-        unused = GammaLaw(1.0, 1.0, "shape")
-        model, options = Model(unused, 1.0, None, Prevention(unused)), Options(prevention=self.prevention)
-        return EventScheme(Question((self.timeline(),), LinkSpace(("A", "B", "P"), ("E",)), model, options), Meter())
+        unused = Gamma(1.0, shape=1.0)
+        model, options = Model(unused, 1.0, "none", Prevention(unused)), Options(prevention=self.prevention)
+        question = asked((self.timeline(),), Graphs(causes=("A", "B", "P"), effects=("E",)), model)
+        return EventScheme(replace(question, options=options), Meter())
 
     def values(self, draws=1):
         links = [[*law, *self.window] for law in (self.law_a, self.law_b, self.law_a, self.law_a)]
-        return Values(np.tile(np.array(links, float), (draws, 1, 1, 1)), np.tile(self.background, (draws, 1, 1)) * 1.0)
+        return Values(
+            gamma_links(np.tile(np.array(links, float), (draws, 1, 1, 1))),
+            np.tile(self.background, (draws, 1, 1)) * 1.0,
+        )
 
     def score(self, tolerance=0.01, seed=0):
         scheme, rng = self.scheme(), np.random.default_rng(seed)
         scheme.score(self.families, self.values(), np.inf, rng)
-        scores = scheme.score(self.families, self.values(), tolerance, rng)
-        return scores.log_likelihood.item(), scores.standard_error.item()
+        scores = scheme.score(self.families, self.values(), tolerance, rng).computed()
+        return scores.log_likelihood.item(), scores.error.item()
 
     def score_with(self, effort, seed=0, draws=1):
         scores, _ = self.scheme().scorer.run(self.families, self.values(draws), effort, np.random.default_rng(seed))
-        return scores.log_likelihood[:, 0], scores.standard_error[:, 0]
+        return scores[:, 0].bounded()[:2]
 
     def for_oracle(self, windows=(), cells=400):
         parents = ((self.a, self.law_a), (self.b, self.law_b))

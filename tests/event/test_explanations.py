@@ -101,7 +101,10 @@ def presents(problem):
     rng = np.random.default_rng(0)
     scorer = problem.scheme().scorer
     return np.concatenate(
-        [scorer.run(problem.families, problem.values(), for_pending(500), rng, TRACES)[1][0].rows for _ in range(8)]
+        [
+            scorer.run(problem.families, problem.values(), for_pending(500), rng, TRACES)[1][0].outcome.rows
+            for _ in range(8)
+        ]
     )
 
 

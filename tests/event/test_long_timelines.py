@@ -7,7 +7,7 @@ import pytest
 
 from causaltime.schemes.event.effort import first_look, refined
 from causaltime.schemes.event.families import CUTS, STRETCH
-from causaltime.schemes.event.scorer import pick
+from causaltime.schemes.likelihood import pick
 from tests.event.problems import Problem, random_problem
 
 
@@ -61,13 +61,13 @@ def test_standard_errors_match_the_spread_over_seeds(problem):
     assert 0.55 < estimates.std(ddof=1) / np.sqrt(np.mean(errors**2)) < 1.7
 
 
-def test_a_hopeless_tangle_gets_a_quick_rough_score():
+def test_a_hopeless_tangle_is_not_computed_but_is_bounded():
     """With strength 1 and too few events, causes queue up, and any of hundreds could explain each event."""
     problem = story(5, 6000, preventers=0)
     problem.b, problem.law_b = np.linspace(1, 5999, 3000), problem.law_a
     (score,), (error,) = problem.score_with(first_look(1))
     problem.b = []
-    assert error > 1 and score + 10 * error < problem.score()[0]
+    assert error == np.inf and score + 100 < problem.score()[0]
 
 
 @pytest.mark.parametrize("rate", [0.0, 1e-6])
@@ -96,8 +96,8 @@ TICKS, LATER = np.arange(5, 100, 5.0), np.arange(20, 220, 10.0)
 def test_cuts_change_nothing(problem):
     scorer, rng = problem.scheme().scorer, np.random.default_rng(0)
     whole, (detail,) = scorer.run(problem.families, problem.values(), refined(0), rng, CUTS)
-    spans = np.array([(0, *span) for span in pairwise([0, *detail.cuts, np.inf])], STRETCH)
+    spans = np.array([(0, *span) for span in pairwise([0, *detail.outcome.cuts, np.inf])], STRETCH)
     each = pick(problem.families, problem.values(), np.zeros(len(spans), int))
     parts, _ = scorer.run(*each, refined(0), rng, stretches=spans)
     assert len(spans) > 2
-    assert parts.log_likelihood.sum() == pytest.approx(whole.log_likelihood.item(), abs=1e-6)
+    assert parts.total().computed().log_likelihood == pytest.approx(whole.computed().log_likelihood.item(), abs=1e-6)

@@ -6,8 +6,9 @@ import pytest
 from marshmallow import ValidationError
 from scipy import stats
 
-from causaltime.inference.posterior import posterior_draws
+from causaltime.inference.solving import likelihood, solve
 from causaltime.inference.spaces.mixture import Mixture
+from causaltime.inference.spaces.space import space_of
 from causaltime.kernels.work import Meter
 from causaltime.planning import future_scores
 from causaltime.planning.advice import advise
@@ -77,16 +78,18 @@ WINDOWS = {"prevention": {"mean": 3, "sd": 1}}
 )
 def test_the_futures_posteriors_average_to_the_present_one(choice, action):
     rng, meter, blocks = np.random.default_rng(0), Meter(), blocks_ahead(choice, action)
-    draws = posterior_draws(choice.question, meter, rng, 12)
+    draws = solve(
+        choice.question, space_of(choice.question.hypotheses), likelihood(choice.question, meter), meter, rng
+    ).draws(12)
     now = draws.mixture
-    futures, _ = Worlds(choice, draws, meter, rng).play(action, blocks)
+    futures, _ = Worlds(choice, draws, choice.plan.futures, meter, rng).play(action, blocks)
     gains = future_scores.FutureScores(choice, draws, meter, rng).gains(futures, blocks)[:, -1]
     later = np.array([Mixture(now.space, now.table + gain, now.log_weights).chances for gain in gains])
     assert later.std(axis=0).max() > 0.1
     assert (np.abs(later.mean(axis=0) - now.chances) < 4 * later.std(axis=0) / np.sqrt(len(later)) + 0.003).all()
 
 
-def test_the_follower_agrees_with_scoring_each_future_afresh(monkeypatch):
+def test_the_forward_filter_agrees_with_scoring_each_future_afresh(monkeypatch):
     choice = decision(MID_TRIAL, {"background": {"rate": 0.05}}, {"futures": 40, "actions": ["activate", "block"]})
     followed = by_action(choice)
     monkeypatch.setattr(future_scores, "can_follow", lambda *_: False)

@@ -6,12 +6,13 @@ import math
 import numpy as np
 from scipy import integrate, special
 
+from causaltime import Gamma, Model, Prevention
 from causaltime.kernels.work import Meter
-from causaltime.model.hypotheses import LinkSpace, Relation
-from causaltime.model.parameters import GammaLaw, Model, Prevention
-from causaltime.model.question import Options, Question
+from causaltime.model.hypotheses import Graphs, Relation
+from causaltime.model.question import Options
 from causaltime.schemes.likelihood import Families, Values
 from causaltime.schemes.rate.scheme import RateScheme
+from tests.schemes.asking import asked, gamma_links
 
 CAUSES = ("A", "B")
 PHASES = {"start": 0.0, "middle": 0.5, "end": 1.0}
@@ -21,19 +22,25 @@ FAMILIES = Families(
 
 
 def question_for(timelines, peak=False, profile="window", once=False, **options):
-    law = GammaLaw(1.0, 1.0, "shape")
-    model = Model(law, 1.0, None, Prevention(law, 1.0, profile), "peak" if peak else "strength", once=once)
-    space = LinkSpace(CAUSES, ("E",), (Relation.GENERATIVE, Relation.PREVENTATIVE))
-    return Question(tuple(timelines), space, model, Options(**options), "rate")
+    law = Gamma(1.0, shape=1.0)
+    model = Model(
+        law,
+        background="none",
+        prevention=Prevention(law, 1.0, profile),
+        once=once,
+        **{"peak" if peak else "strength": 1.0},
+    )
+    space = Graphs(causes=CAUSES, effects=("E",), relations=(Relation.GENERATIVE, Relation.PREVENTATIVE))
+    return asked(tuple(timelines), space, model, Options(**options), "rate")
 
 
 def values_of(links, background):
     """`links` is (delay mean, shape, strength, window mean, shape, strength), once or for each node."""
-    return Values(np.array(links, float).reshape(1, 1, -1, 6), np.array([[[background, 1.0]]]))
+    return Values(gamma_links(np.reshape(links, (1, 1, -1, 6))), np.array([[[background, 1.0]]]))
 
 
 def scored(question, values, families=FAMILIES):
-    return RateScheme(question, Meter()).score(families, values, 0.02, None).log_likelihood[0]
+    return RateScheme(question, Meter()).score(families, values, 0.02, None).computed().log_likelihood[0]
 
 
 def log_density(lags, mean, shape):

@@ -11,6 +11,7 @@ from causaltime.model.timeline import Timeline
 from causaltime.schemes.likelihood import Families, Values
 from causaltime.schemes.rate.scheme import RateScheme
 from tests.rate.literal import FAMILIES, literal, log_density, question_for, scored, values_of
+from tests.schemes.asking import gamma_links
 
 SOME = Families(FAMILIES.effect[:4], FAMILIES.relations[[0, 4, 5, 8]])
 """No links; two generative; one of each; two preventative."""
@@ -141,7 +142,12 @@ def test_many_draws_with_values_of_their_own_agree_with_one_at_a_time():
     question = question_for([random_timeline(rng, blocked=True) for _ in range(3)])
     links, background = rng.uniform(0.3, 1, (5, 9, 3, 6)) * [4, 9, 1, 4, 9, 1], rng.uniform(0.1, 1, (5, 9, 2))
     links[:, 4] = links[:, 3]
-    together = RateScheme(question, Meter()).score(FAMILIES, Values(links, background), 0.5, None).log_likelihood
+    together = (
+        RateScheme(question, Meter())
+        .score(FAMILIES, Values(gamma_links(links), background), 0.5, None)
+        .computed()
+        .log_likelihood
+    )
     for draw, family in np.ndindex(5, 9):
         alone = scored(question, values_of(links[draw, family], background[draw, family, 0]))[family]
         assert together[draw, family] == pytest.approx(alone, abs=1e-4)

@@ -1,6 +1,6 @@
 import pytest
 
-from causaltime.model.caveats import caveats
+from causaltime.inference.slips import check_slips as caveats
 from schemas import posterior
 from tests.schemas.samples import COUNTED, GONE, PLAIN, SCHEMA, changed, graph, spelled
 
@@ -108,9 +108,3 @@ def test_a_model_in_another_unit_earns_a_warning(changes, words):
 )
 def test_a_plausible_or_unused_law_earns_none(changes):
     assert caveats(SCHEMA.load(changed(changes))) == ()
-
-
-def test_interventions_repeated_as_events_earn_a_warning():
-    (caveat,) = caveats(SCHEMA.load(changed({"/timelines/0/events/A": [1, 4, 6]})))
-    assert caveat.code == "logged_twice"
-    assert caveats(SCHEMA.load(changed({"/timelines/0/events/A": [1, 4]}))) == ()

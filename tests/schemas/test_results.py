@@ -11,6 +11,7 @@ from tests.schemas.samples import PLAIN, SCHEMA, changed, graph, through_json
 
 BOTH, FORWARD, EMPTY = [[0, 1], [2, 0]], [[0, 1], [0, 0]], [[0, 0], [0, 0]]
 LINKS = np.array([[[1, 0, 0], [0, 1, 0]], [[0.25, 0, 0.75], [1, 0, 0]]])
+ODDS = np.array([[-np.inf, np.inf], [1.1, -np.inf]])
 
 
 def scored(relations, probability, logs, position=None):
@@ -18,20 +19,22 @@ def scored(relations, probability, logs, position=None):
     return Structures(*arrays, position and np.array(position))
 
 
-ANSWER = Posterior(scored([BOTH, FORWARD, EMPTY], [0.75, 0.25, 0], [-1, -2, -np.inf]), LINKS, 0.8, -3.0, 0.0, True)
+ANSWER = Posterior(
+    scored([BOTH, FORWARD, EMPTY], [0.75, 0.25, 0], [-1, -2, -np.inf]), LINKS, ODDS, 0.8, -3.0, 0.0, True
+)
 
 
 @pytest.fixture(scope="module")
 def full():
     options = {"at": [3], "pairs": True, "attribution": True, "named": [graph(), graph("AB", name="mine")]}
-    changes = {"/options": options, "/hypotheses/relations": ["generative", "preventative"], "/model/delay/mean": 2e3}
+    changes = {"/options": options, "/hypotheses/relations": ["generative", "preventative"]}
     answer = replace(
         ANSWER,
         caveats=(Caveat("odd", "Look again."),),
         parameters=(Estimate("delay.mean", None, None, 2.0, 1.0, 3.0),),
         named=scored([FORWARD, EMPTY], [0.25, 0], [-2, -np.inf], [1, 0]),
         pairs=np.array([[[1, 0, 0, 0], [0, 0.25, 0, 0.75]], [[0, 0, 0.25, 0.75], [1, 0, 0, 0]]]),
-        trajectory=(Belief(3.0, LINKS, 1.5),),
+        trajectory=(Belief(3.0, LINKS, 1.5, ODDS),),
         attributions=(Attribution(0, "B", 2.5, None, None, 0.1),),
         contingencies=(Contingency("A", "B", 0.2, None),),
     )
@@ -42,11 +45,19 @@ def test_records_carry_names_in_their_values(full):
     assert [each["name"] for each in full["structures"]] == ["A->B, B-|A", "A->B", "(no links)"]
     assert full["structures"][0]["links"][1] == {"cause": "B", "effect": "A", "relation": "preventative"}
     assert full["structures"][2]["log_likelihood"] is None
-    assert full["links"][1] == {"cause": "B", "effect": "A", "generative": 0, "preventative": 0.75, "none": 0.25}
+    assert full["links"][1] == {
+        "cause": "B",
+        "effect": "A",
+        "generative": 0,
+        "preventative": 0.75,
+        "none": 0.25,
+        "log_odds": 1.1,
+    }
+    assert full["links"][0]["log_odds"] is None
     assert [(each["name"], each["probability"]) for each in full["named"]] == [("mine", 0.25), ("(no links)", 0)]
     assert full["pairs"] == [{"first": "A", "second": "B", "none": 0, "forward": 0.25, "backward": 0, "both": 0.75}]
     assert full["trajectory"] == [{"time": 3, "entropy_bits": 1.5, "links": full["links"]}]
-    assert [warning["code"] for warning in full["warnings"]] == ["unit_mismatch", "odd"]
+    assert [warning["code"] for warning in full["warnings"]] == ["odd"]
 
 
 def test_the_documented_result_is_the_real_one(full):

@@ -9,6 +9,7 @@ from causaltime.schemes.likelihood import Values
 from causaltime.simulation.agenda import ARRIVAL, FRESH, INTERVENTION, SHUT, STATIONARY, TICK, entries
 from causaltime.simulation.episodes import simulate
 from causaltime.simulation.timelines import simulate_timelines
+from tests.schemes.asking import gamma_links
 
 EPISODES = 20_000
 CHAIN = np.array([[0, 1, 0], [0, 0, 1], [0, 0, 0]], np.int8)
@@ -16,7 +17,7 @@ UNLINKED = np.zeros((3, 3), np.int8)
 
 
 def values(mean=1.5, shape=9.0, strength=1.0, window=(3.0, 4.0, 1.0), background=(0.0, 1.0)):
-    return Values(np.array([[[[mean, shape, strength, *window]]]]), np.array([[background]]))
+    return Values(gamma_links([[[[mean, shape, strength, *window]]]]), np.array([[background]]))
 
 
 def run(relations, parameters, parts, end, count=EPISODES, **options):
@@ -46,8 +47,8 @@ def test_delays_are_gamma_and_add_up_along_a_chain(shape):
 
 
 def test_links_have_their_own_values():
-    links = np.tile(values().links, (1, 3, 3, 1))
-    links[0, 2, 1, :3] = 7.0, 1e8, 0.5
+    links = np.tile(values().links, (1, 3, 1, 3, 1))
+    links[0, 2, 0, 1, 1:4] = 7.0, 1e8, 0.5
     episodes = run(CHAIN, Values(links, values().background), [entries(INTERVENTION, 0, 0.0)], 1e3)
     assert follows(events(episodes, 2) - 7.0, stats.gamma(9.0, scale=1.5 / 9.0).cdf)
     assert near_share(len(events(episodes, 2)), 0.5)

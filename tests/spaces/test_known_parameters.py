@@ -4,21 +4,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from causaltime.inference import admission
-from causaltime.inference.known import known_table
+from causaltime import Gamma, Model, Poisson, Prevention, UniformPrior
+from causaltime.inference.known import Known
 from causaltime.inference.posterior import posterior
 from causaltime.inference.precision import judge
 from causaltime.inference.spaces.space import space_of
 from causaltime.kernels.work import Meter
 from causaltime.model.errors import Refusal
-from causaltime.model.hypotheses import Link, LinkSpace, Structure, StructureList
-from causaltime.model.parameters import GammaLaw, Model, Poisson, Prevention, Uniform
-from causaltime.model.question import Options, Question
+from causaltime.model.hypotheses import Graphs, Link, Structure, StructureList
+from causaltime.model.question import Options
 from causaltime.model.timeline import Timeline
-from causaltime.schemes.likelihood import Scores
+from causaltime.schemes.scores import Scores
+from tests.schemes.asking import asked
 
-LAW = GammaLaw(1.5, 0.5, "sd")
-MODEL = Model(LAW, 0.9, None, Prevention(LAW))
+LAW = Gamma(1.5, sd=0.5)
+MODEL = Model(LAW, 0.9, "none", Prevention(LAW))
 ABC = tuple("ABC")
 
 
@@ -40,15 +40,17 @@ class Noisy:
         chosen = [self.index[effect, row.tobytes()] for effect, row in zip(*families, strict=True)]
         self.asked[chosen] = tolerance
         errors = np.full((1, len(chosen)), min(tolerance, 1.0))
-        return Scores(self.truth[None, chosen] + (self.bias[chosen] if tolerance == math.inf else 0.0), errors)
+        return Scores(
+            self.truth[None, chosen] + (self.bias[chosen] if tolerance == math.inf else 0.0), errors, 0 * errors
+        )
 
 
 def test_effort_goes_to_the_families_that_carry_mass_or_might():
-    question = Question((Timeline(1.0),), LinkSpace(ABC, ABC), MODEL, Options(top=1))
+    question = asked((Timeline(1.0),), Graphs(causes=ABC, effects=ABC), MODEL, Options(top=1))
     space = space_of(question.hypotheses)
     truth, bias = np.tile([0.0, -10.0, -14.0, -60.0], 3), np.tile([0.0, -3.5, 0.0, 0.0], 3)
     scheme = Noisy(space, truth, bias)
-    known = known_table(question, space, scheme, np.random.default_rng(0))
+    known = Known(question, space, scheme, Meter(), np.random.default_rng(0))
 
     np.testing.assert_allclose(scheme.asked, np.tile([0.02 / 3**0.5, 0.02 / 3**0.5, 0.25, math.inf], 3))
     np.testing.assert_allclose(known.mixture.table[0], truth)
@@ -63,10 +65,10 @@ def test_a_shortfall_is_a_warning_and_then_a_refusal():
 
 
 @pytest.mark.parametrize("scheme", ["event", "rate"])
-@pytest.mark.parametrize("strength", [0.9, Uniform(0.0, 1.0)])
+@pytest.mark.parametrize("strength", [0.9, UniformPrior(0.0, 1.0)])
 def test_the_first_event_that_nothing_explains_is_named(scheme, strength):
     timelines = (timeline(9, {"A": [1]}, {"B": [2.5]}), timeline(9, {"A": [4]}, {"C": [3.25], "B": [5.5]}))
-    question = Question(timelines, LinkSpace(ABC, ABC), replace(MODEL, strength=strength), scheme=scheme)
+    question = asked(timelines, Graphs(causes=ABC, effects=ABC), replace(MODEL, strength=strength), scheme=scheme)
     with pytest.raises(Refusal, match=r"C at 3\.25") as refusal:
         posterior(question, Meter())
     assert refusal.value.where == ("timelines", 1, "events", "C")
@@ -75,19 +77,19 @@ def test_the_first_event_that_nothing_explains_is_named(scheme, strength):
 @pytest.mark.parametrize(
     "hypotheses",
     [
-        LinkSpace(("A", "B"), ("A", "B"), acyclic=True),
+        Graphs(causes=("A", "B"), effects=("A", "B"), acyclic=True),
         StructureList((Structure((Link("A", "B"),)), Structure((Link("B", "A"),)))),
     ],
 )
 def test_events_that_only_a_cycle_explains_are_refused_where_the_last_structure_fails(hypotheses):
-    question = Question((timeline(9, {"A": [1]}, {"B": [2.5], "A": [4.25]}),), hypotheses, MODEL)
+    question = asked((timeline(9, {"A": [1]}, {"B": [2.5], "A": [4.25]}),), hypotheses, MODEL)
     with pytest.raises(Refusal, match=r"No one structure.*A at 4\.25") as refusal:
         posterior(question, Meter())
     assert refusal.value.where == ("timelines", 0, "events", "A")
 
 
 def test_impossible_structures_are_listed_last_with_probability_zero():
-    answer = posterior(Question((timeline(9, {"A": [1]}, {"B": [2.5]}),), LinkSpace(ABC, ABC), MODEL), Meter())
+    answer = posterior(asked((timeline(9, {"A": [1]}, {"B": [2.5]}),), Graphs(causes=ABC, effects=ABC), MODEL), Meter())
     impossible = answer.structures.relations[:, 0, 1] == 0
 
     assert answer.exact
@@ -98,18 +100,18 @@ def test_impossible_structures_are_listed_last_with_probability_zero():
 
 
 def test_likelihoods_too_low_to_compare_are_refused():
-    model = replace(MODEL, delay=GammaLaw(1e-30, 9.0, "shape"))
+    model = replace(MODEL, delay=Gamma(1e-30, shape=9.0))
     with pytest.raises(Refusal, match="same unit"):
-        posterior(Question((timeline(9, {"A": [1]}, {"B": [2.5]}),), LinkSpace(ABC, ABC), model), Meter())
+        posterior(asked((timeline(9, {"A": [1]}, {"B": [2.5]}),), Graphs(causes=ABC, effects=ABC), model), Meter())
 
 
 def test_the_summary_scheme_averages_its_cues_posteriors():
     line = timeline(20, {"A": [2, 8, 15], "B": [5, 12]}, {"E": [3.4, 6.1, 9.5, 16.4, 19]})
-    model = replace(MODEL, background=Poisson(0.2, "rate"))
+    model = replace(MODEL, background=Poisson(rate=0.2))
 
     def answer(*cues):
         options = Options(cues=cues, simulations=2000, at=(0.0, 20.0))
-        return posterior(Question((line,), LinkSpace(("A", "B"), ("E",)), model, options, "summary"), Meter())
+        return posterior(asked((line,), Graphs(causes=("A", "B"), effects=("E",)), model, options, "summary"), Meter())
 
     both = answer("count", "delay")
     np.testing.assert_allclose(both.links, (answer("count").links + answer("delay").links) / 2)
@@ -123,13 +125,13 @@ def test_the_summary_scheme_averages_its_cues_posteriors():
     [
         (20, {}, 0.9, ("hypotheses",)),
         (11, {"acyclic": True}, 0.9, ("hypotheses", "acyclic")),
-        (13, {}, Uniform(0.0, 1.0), ("hypotheses",)),
+        (13, {}, UniformPrior(0.0, 1.0), ("hypotheses",)),
     ],
 )
 def test_spaces_too_large_are_refused_before_they_are_built(nodes, space, strength, where):
     names = tuple(f"n{index:02}" for index in range(nodes))
-    question = Question((Timeline(9.0),), LinkSpace(names, names, **space), replace(MODEL, strength=strength))
+    model = replace(MODEL, strength=strength)
     with pytest.raises(Refusal) as refusal:
-        admission.check(question)
+        asked([Timeline(9.0)], Graphs(names, **space), model)
     assert refusal.value.where == where
-    admission.check(replace(question, hypotheses=LinkSpace(names, names, max_parents=2)))
+    asked([Timeline(9.0)], Graphs(names, max_parents=2), model)

@@ -7,22 +7,22 @@ from causaltime.inference.spaces import mixture as mixtures
 from causaltime.inference.spaces.mixture import Mixture
 from causaltime.inference.spaces.sizes import family_count
 from causaltime.inference.spaces.space import space_of
-from causaltime.model.hypotheses import Link, LinkSpace, Relation, Structure, StructureList
+from causaltime.model.hypotheses import Graphs, Link, Relation, Structure, StructureList
 from tests.spaces.listing import Listing, entropy_bits
 
 BOTH = (Relation.GENERATIVE, Relation.PREVENTATIVE)
 ABC, ABCD = tuple("ABC"), tuple("ABCD")
 SPACES = {
-    "free": LinkSpace(ABC, ABC),
-    "both relations": LinkSpace(ABC, ABC, BOTH, link_prior=0.2),
-    "few parents": LinkSpace(ABCD, ABCD, link_prior=0.7, max_parents=1),
-    "one effect": LinkSpace(("A", "B"), ("E",), BOTH),
-    "an effect with no possible cause": LinkSpace(("A",), ("A", "B")),
-    "no links": LinkSpace(ABC, ABC, link_prior=0.0),
-    "all links": LinkSpace(ABC, ABC, BOTH, link_prior=1.0),
-    "acyclic": LinkSpace(ABCD, ABCD, acyclic=True),
-    "acyclic, both relations": LinkSpace(ABC, ABC, BOTH, link_prior=0.3, acyclic=True),
-    "acyclic overlap": LinkSpace(ABCD, tuple("BCDE"), max_parents=1, acyclic=True),
+    "free": Graphs(causes=ABC, effects=ABC),
+    "both relations": Graphs(causes=ABC, effects=ABC, relations=BOTH, link_prior=0.2),
+    "few parents": Graphs(causes=ABCD, effects=ABCD, link_prior=0.7, max_parents=1),
+    "one effect": Graphs(causes=("A", "B"), effects=("E",), relations=BOTH),
+    "an effect with no possible cause": Graphs(causes=("A",), effects=("A", "B")),
+    "no links": Graphs(causes=ABC, effects=ABC, link_prior=0.0),
+    "all links": Graphs(causes=ABC, effects=ABC, relations=BOTH, link_prior=1.0),
+    "acyclic": Graphs(causes=ABCD, effects=ABCD, acyclic=True),
+    "acyclic, both relations": Graphs(causes=ABC, effects=ABC, relations=BOTH, link_prior=0.3, acyclic=True),
+    "acyclic overlap": Graphs(causes=ABCD, effects=tuple("BCDE"), max_parents=1, acyclic=True),
     "listed": StructureList(
         (
             Structure((), prior=3.0),
@@ -115,7 +115,7 @@ def test_a_restricted_space_is_the_whole_with_families_impossible(name):
 
 def test_a_mixture_too_large_to_list_finds_the_best_and_estimates_entropy(monkeypatch):
     monkeypatch.setattr(mixtures, "_MOST_TERMS", 1e5)
-    hypotheses, rng = LinkSpace(ABCD, ABCD), np.random.default_rng(2)
+    hypotheses, rng = Graphs(causes=ABCD, effects=ABCD), np.random.default_rng(2)
     space = space_of(hypotheses)
     listing, table = Listing(hypotheses, space.families), rng.normal(size=32) + 0.5 * rng.normal(size=(40, 32))
     mixture = Mixture(space, table, np.zeros(40))
@@ -129,12 +129,12 @@ def test_a_mixture_too_large_to_list_finds_the_best_and_estimates_entropy(monkey
 @pytest.mark.parametrize(("nodes", "graphs"), [(5, 29_281), (6, 3_781_503), (8, 783_702_329_343)])
 def test_acyclic_graphs_are_counted_once_each(nodes, graphs):
     names = tuple("ABCDEFGH"[:nodes])
-    assert space_of(LinkSpace(names, names, acyclic=True)).count == pytest.approx(graphs, rel=1e-12)
+    assert space_of(Graphs(causes=names, effects=names, acyclic=True)).count == pytest.approx(graphs, rel=1e-12)
 
 
 def test_thirty_nodes_with_few_parents_are_never_listed():
     names = tuple(f"n{index:02}" for index in range(30))
-    hypotheses = LinkSpace(names, names, max_parents=2)
+    hypotheses = Graphs(causes=names, effects=names, max_parents=2)
     space = space_of(hypotheses)
     mixture = Mixture(space, np.zeros((1, space.size)))
 

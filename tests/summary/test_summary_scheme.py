@@ -9,7 +9,7 @@ from causaltime.inference.spaces.space import space_of
 from causaltime.kernels.work import Meter
 from causaltime.schemes.summary import experience, tables
 from causaltime.schemes.summary.designs import designs
-from causaltime.schemes.summary.scheme import cue_history, cue_tables
+from causaltime.schemes.summary.scheme import cue_history
 from schemas.problems import field_errors
 from tests.schemes.asking import ask, link_chances, question_of
 
@@ -29,6 +29,10 @@ BODY = {
     "model": MODEL,
     "options": {"simulations": 20_000},
 }
+
+
+def cue_tables(question, families, meter):
+    return next(cue_history(question, families, [np.inf], meter))[0]
 
 
 def with_options(**options):
@@ -90,7 +94,9 @@ def test_the_tables_agree_with_a_full_kernel_density_of_the_same_episodes(window
     for batch in experience.experience(design, Meter()):
         for kind in range(3):
             delays[kind].extend(batch.delays[kind])
-            counts[kind].extend(np.repeat(np.arange(batch.counts.shape[1], dtype=float), batch.counts[kind]))
+            counts[kind].extend(
+                np.repeat(np.arange(batch.counts.shape[1], dtype=float), batch.counts[kind].sum(axis=1))
+            )
     assert sum(map(len, delays)) == 80_000
     factors = np.array([literal_factors(np.array(delays[kind]), np.array(counts[kind]), window) for kind in range(3)])
     assert cue_tables(question, families, Meter()) == pytest.approx(by_family(factors, families), abs=within)
@@ -146,7 +152,7 @@ def test_a_belief_rests_only_on_what_had_been_seen(window):
     def history(events, times):
         timeline = BODY["timelines"][0] | {"events": {"E": events}}
         question = question_of(with_options(window=window) | {"timelines": [timeline]})
-        return np.array([*cue_history(question, space_of(question.hypotheses).families, times, Meter())])
+        return np.array([*cue_history(question, space_of(question.hypotheses).families, times, Meter())])[:, 0]
 
     times = [0.5, 2.0, 2.5, 3.5, 7.0, END]
     real, other = history(EVENTS, times), history([*EVENTS[:3], 9.0], times)

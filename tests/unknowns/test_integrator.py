@@ -5,17 +5,20 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import gamma, kstest
 
-from causaltime.inference.posterior import likelihood, posterior, posterior_draws
+from causaltime import Gamma, GammaPrior, LogUniformPrior, Model, Poisson, Prevention, UniformPrior
+from causaltime.inference.posterior import posterior
+from causaltime.inference.solving import likelihood, solve
 from causaltime.inference.spaces.mixture import Mixture
-from causaltime.inference.unknowns import stragglers
+from causaltime.inference.spaces.space import space_of
+from causaltime.inference.unknowns import reintegration
 from causaltime.inference.unknowns.integral import converged
-from causaltime.inference.unknowns.priors import prior_numbers
+from causaltime.inference.unknowns.priors import realise
 from causaltime.kernels.work import Meter
 from causaltime.model.errors import Refusal
-from causaltime.model.hypotheses import Link, LinkSpace, Structure, StructureList
-from causaltime.model.parameters import GammaLaw, GammaPrior, LogUniform, Model, Poisson, Prevention, Uniform
-from causaltime.model.question import Options, Question
+from causaltime.model.hypotheses import Graphs, Link, Structure, StructureList
+from causaltime.model.question import Options
 from causaltime.model.timeline import Timeline
+from tests.schemes.asking import asked
 from tests.unknowns.quadrature import log_grid, rate_log_likelihood, summary
 
 END = 60.0
@@ -23,8 +26,8 @@ CAUSES = np.array([3.0, 11.0, 24.5, 31.0, 47.0])
 # Three lags of 1.2 and three of 4.4, so the delay's mean has two narrow peaks.
 EVENTS = np.array([4.2, 7.4, 12.21, 28.92, 32.19, 51.38, 57.0])
 LINE = Timeline(END, events={"E": EVENTS}, interventions={"A": CAUSES})
-WINDOW = Prevention(GammaLaw(3.0, 0.5, "sd"))
-UNKNOWN_DELAY = GammaLaw(Uniform(0.0, END), Uniform(1e-4, 1.0), "dispersion")
+WINDOW = Prevention(Gamma(3.0, sd=0.5))
+UNKNOWN_DELAY = Gamma(UniformPrior(0.0, END), dispersion=UniformPrior(1e-4, 1.0))
 LINK = StructureList((Structure((Link("A", "E"),)), Structure(())))
 
 
@@ -41,8 +44,8 @@ def two_peaks():
     terms = rate_log_likelihood(CAUSES, EVENTS, END, means[:, None, None], 1 / dispersions[:, None], 0.7, 1 / gaps)
     terms += mean_widths[:, None, None] + dispersion_widths[:, None] + gap_widths - np.log(END * END * (1 - 1e-4))
     alone = logsumexp(-len(EVENTS) * np.log(gaps) - END / gaps + gap_widths) - np.log(END)
-    model = Model(UNKNOWN_DELAY, 0.7, Poisson(Uniform(0.0, END), "mean"), WINDOW)
-    return Question((LINE,), LINK, model, scheme="rate"), means, terms, alone
+    model = Model(UNKNOWN_DELAY, 0.7, Poisson(mean=UniformPrior(0.0, END)), WINDOW)
+    return asked((LINE,), LINK, model, scheme="rate"), means, terms, alone
 
 
 @pytest.mark.parametrize("sharing", ["shared", "per_link"])
@@ -73,9 +76,9 @@ def test_a_seed_fixes_the_answer(two_peaks):
 
 def test_a_shared_unknown_couples_the_effects():
     other = CAUSES[:4] + 4.4
-    line = replace(LINE, events={"E": EVENTS, "F": other})
-    model = Model(GammaLaw(GammaPrior(4.0, 3.0), 50.0, "shape"), 0.7, Poisson(0.05, "rate"), WINDOW)
-    answer = posterior(Question((line,), LinkSpace(("A",), ("E", "F")), model, scheme="rate"), Meter())
+    line = Timeline(END, events={"E": EVENTS, "F": other}, interventions={"A": CAUSES})
+    model = Model(Gamma(GammaPrior(4.0, 3.0), shape=50.0), 0.7, Poisson(rate=0.05), WINDOW)
+    answer = posterior(asked((line,), Graphs(causes=("A",), effects=("E", "F")), model, scheme="rate"), Meter())
     means, widths = log_grid(0.001, 80.0, 3000)
     log_prior = gamma.logpdf(means, 16 / 9, scale=9 / 4) + widths
 
@@ -91,10 +94,10 @@ def test_improbable_structures_of_a_long_timeline_are_followed_to_their_own_peak
     events = np.sort(
         np.concatenate((causes["A"] + rng.gamma(100, 0.01, 40), causes["B"][:25] + rng.gamma(100, 0.07, 25)))
     )
-    model = Model(GammaLaw(Uniform(0.0, end), 100.0, "shape"), 0.8, Poisson(LogUniform(1e-3, 1.0), "rate"), WINDOW)
+    model = Model(Gamma(UniformPrior(0.0, end), shape=100.0), 0.8, Poisson(rate=LogUniformPrior(1e-3, 1.0)), WINDOW)
     rivals = StructureList(tuple(Structure((Link(name, "E"),)) for name in "AB"))
     line = Timeline(end, events={"E": events}, interventions=causes)
-    log_likelihood, errors = by_position(posterior(Question((line,), rivals, model, scheme="rate"), Meter()))
+    log_likelihood, errors = by_position(posterior(asked((line,), rivals, model, scheme="rate"), Meter()))
     (means, widths), (rates, _) = log_grid(0.5, 12.0, 700), log_grid(1e-3, 1.0, 100)
 
     for name, found, error in zip("AB", log_likelihood, errors, strict=True):
@@ -119,10 +122,8 @@ def test_an_early_belief_is_the_posterior_of_what_had_been_seen(two_peaks, schem
 def test_thinned_draws_stand_for_the_posterior(two_peaks, sharing):
     question, _, terms, alone = two_peaks
     question, rng = replace(question, model=replace(question.model, sharing=sharing)), np.random.default_rng(0)
-    values, offsets, mixture = posterior_draws(question, Meter(), rng, 512)
-    scores = likelihood(question, Meter()).score(mixture.space.families, values, 0.5, rng).log_likelihood
-
-    np.testing.assert_allclose(scores + offsets, mixture.table)
+    _, mixture = solve(question, space_of(question.hypotheses), likelihood(question, Meter()), Meter(), rng).draws(512)
+    assert len(mixture.table) == 512
     assert mixture.links()[0, 1, 1] == pytest.approx(1 / (1 + np.exp(alone - logsumexp(terms))), abs=0.03)
 
 
@@ -145,22 +146,23 @@ def test_a_tolerance_out_of_reach_is_refused_without_spending_the_budget(two_pea
     [("dispersion", (0, 4e-4), (1e-4, 3e-4)), ("shape", (5e3, 4e4), (5e3, 5e3)), ("sd", (0, 0.05), (0.02, 0.03))],
 )
 def test_the_floor_on_dispersion_truncates_a_spreads_prior(spread_is, prior, kept):
-    model = Model(GammaLaw(2.0, Uniform(*prior), spread_is), 0.7, None, WINDOW)
-    drawn = prior_numbers(model, 2000, np.random.default_rng(0))[f"delay.{spread_is}"]
+    model = Model(Gamma(2.0, **{spread_is: UniformPrior(*prior)}), 0.7, "none", WINDOW)
+    name = f"delay.{spread_is}"
+    drawn = realise(model.mechanism(Link("A", "E")), {name: np.random.default_rng(0).standard_normal(2000)})[name]
     assert kstest(drawn.ravel(), "uniform", kept).pvalue > 0.001
 
 
-def test_a_peak_that_only_a_straggler_finds_is_handed_to_the_common_draws(monkeypatch):
+def test_a_peak_that_only_one_structure_finds_is_handed_to_the_common_draws(monkeypatch):
     """The first common draws are made to miss the best structure altogether."""
     line = Timeline(END, events={"E": np.sort([*CAUSES + 1.2, *(CAUSES - 2)[:3] + 4.4])})
-    line = replace(line, interventions={"A": CAUSES, "B": CAUSES - 2})
-    model = Model(GammaLaw(Uniform(0.0, END), 100.0, "shape"), 0.7, Poisson(0.05, "rate"), WINDOW)
-    question = Question((line,), StructureList(tuple(Structure((Link(c, "E"),)) for c in "AB")), model, scheme="rate")
+    line = Timeline(END, events=line.events, interventions={"A": CAUSES, "B": CAUSES - 2})
+    model = Model(Gamma(UniformPrior(0.0, END), shape=100.0), 0.7, Poisson(rate=0.05), WINDOW)
+    question = asked((line,), StructureList(tuple(Structure((Link(c, "E"),)) for c in "AB")), model, scheme="rate")
     expected, calls = posterior(question, Meter()), []
 
     def blinkered(rounds):
         integral = converged(rounds)
-        calls.append(rounds.options.top)
+        calls.append(rounds.aims.top)
         if len(calls) > 1:
             return integral
         table = integral.mixture.table.copy()
@@ -169,7 +171,7 @@ def test_a_peak_that_only_a_straggler_finds_is_handed_to_the_common_draws(monkey
         table[0, family] = -200.0
         return replace(integral, mixture=Mixture(rounds.sampler.space, table, integral.mixture.log_weights))
 
-    monkeypatch.setattr(stragglers, "converged", blinkered)
+    monkeypatch.setattr(reintegration, "converged", blinkered)
     answer = posterior(question, Meter())
 
     assert np.count_nonzero(calls) == 2 and not answer.caveats

@@ -12,7 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from causaltime.kernels.chance import Stream, next_uniform
 from causaltime.kernels.compiling import kernel, loop
+from causaltime.kernels.logs import log_add
 from causaltime.model.arrays import Floats, Ints
 
 ZERO, ONE, FIRST_LEAF = 0, 1, 2
@@ -93,9 +95,33 @@ def weigh(gates: Gates, bias: Floats, table: Floats, totals: Floats, chances: Fl
 
 
 @kernel
-def sample(gates: Gates, bias: Floats, slot: Ints, table: Floats, rows: Ints, seed: int, members: Ints) -> None:
+def weigh_in_logs(gates: Gates, bias: Floats, table: Floats, log_weights: Floats, log_chances: Floats) -> None:
+    """Add to `log_chances` each family's chance in each row, times the row's weight. Slow, but nothing underflows."""
+    first = FIRST_LEAF + len(bias)
+    wires, flow, worth = np.empty((first + len(gates), 4)), np.empty(first + len(gates)), np.empty(first + len(gates))
+    for row in range(len(table)):
+        _evaluate(gates, bias, table[row], -math.inf, wires)
+        for wire in range(len(flow)):
+            flow[wire], worth[wire] = -math.inf, wires[wire, _PEAK] + math.log(wires[wire, _MASS])
+        flow[-1] = log_weights[row] if worth[-1] > -math.inf else -math.inf
+        for gate in range(len(gates) - 1, -1, -1):
+            if flow[first + gate] > -math.inf:
+                a, b, c, scale = (
+                    gates[gate, 0],
+                    gates[gate, 1],
+                    gates[gate, 2],
+                    flow[first + gate] - worth[first + gate],
+                )
+                flow[a] = log_add(flow[a], scale + worth[a] + worth[b])
+                flow[b] = log_add(flow[b], scale + worth[a] + worth[b])
+                flow[c] = log_add(flow[c], scale + worth[c])
+        for family in range(len(log_chances)):
+            log_chances[family] = log_add(log_chances[family], flow[FIRST_LEAF + family])
+
+
+@kernel
+def sample(gates: Gates, bias: Floats, slot: Ints, table: Floats, rows: Ints, stream: Stream, members: Ints) -> None:
     """Write one structure for each of `rows`, drawn from that row's posterior."""
-    np.random.seed(seed)
     first = FIRST_LEAF + len(bias)
     wires, pending = np.empty((first + len(gates), 4)), np.empty(2 * members.shape[1] + 64, np.int64)
     for index in range(len(rows)):
@@ -107,7 +133,7 @@ def sample(gates: Gates, bias: Floats, slot: Ints, table: Floats, rows: Ints, se
             wire = pending[size]
             while wire >= first:
                 gate = wire - first
-                size, wire = _descend(gates, gate, np.random.random() < wires[wire, _SHARE], pending, size)
+                size, wire = _descend(gates, gate, next_uniform(stream) < wires[wire, _SHARE], pending, size)
             if 0 <= wire - FIRST_LEAF < len(slot):
                 members[index, slot[wire - FIRST_LEAF]] = wire - FIRST_LEAF
 
@@ -194,3 +220,12 @@ def add_links(effect: Ints, relations: NDArray[np.int8], chances: Floats, links:
             if chances[row, family] > 0.0:
                 for cause in range(relations.shape[1]):
                     links[row, cause, effect[family], relations[family, cause]] += chances[row, family]
+
+
+@kernel
+def add_log_links(effect: Ints, relations: NDArray[np.int8], log_chances: Floats, sides: Floats) -> None:
+    """Add each family's chance to `sides[absent or present, cause, effect]`, all in logs."""
+    for family in range(len(effect)):
+        for cause in range(relations.shape[1]):
+            side = sides[int(relations[family, cause] != 0), cause]
+            side[effect[family]] = log_add(side[effect[family]], log_chances[family])

@@ -7,7 +7,7 @@ import numpy as np
 
 from causaltime.inference.spaces.sizes import most_parents
 from causaltime.model.arrays import Floats, Ints, Relations
-from causaltime.model.hypotheses import LinkSpace
+from causaltime.model.hypotheses import Graphs
 from causaltime.schemes.likelihood import Families
 
 
@@ -32,11 +32,11 @@ def listed_families(incoming: Relations, scored: Ints) -> tuple[Families, Ints]:
     return Families(scored.repeat([len(each) for each in relations]), np.concatenate(relations)), members
 
 
-def combined_families(space: LinkSpace) -> Families:
+def combined_families(space: Graphs) -> Families:
     """Each effect's families, those with fewer parents first."""
     effects, relations = [], []
     for effect in space.effects:
-        causes = [space.nodes.index(cause) for cause in space.causes if cause != effect]
+        causes = [space.nodes.index(cause) for cause in space.causes if cause != effect or space.self_links]
         level, last = np.zeros((1, len(space.nodes)), np.int8), np.array([-1])
         levels = [level]
         options, kinds = np.repeat(causes, len(space.relations)), np.tile(space.relations, len(causes))
@@ -50,13 +50,13 @@ def combined_families(space: LinkSpace) -> Families:
     return Families(np.concatenate(effects), np.concatenate(relations))
 
 
-def family_priors(space: LinkSpace, families: Families) -> Floats:
+def family_priors(space: Graphs, families: Families) -> Floats:
     """Log weights, up to a constant for each effect."""
     parents = np.count_nonzero(families.relations, axis=1)
     if space.link_prior is None:
         return np.zeros(len(parents))
     if space.link_prior == 1:
-        candidates = len(space.causes) - np.isin(space.nodes, space.causes)[families.effect]
+        candidates = len(space.causes) - np.isin(space.nodes, space.causes)[families.effect] * (not space.self_links)
         return np.where(parents == candidates, 0.0, -np.inf)
     if space.link_prior == 0:
         return np.where(parents == 0, 0.0, -np.inf)

@@ -1,6 +1,7 @@
 """The posterior under a weighted mixture of family tables: one row for each draw of the parameters, or each cue."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,8 +9,8 @@ import numpy as np
 
 from causaltime.inference.spaces.space import Space
 from causaltime.inference.spaces.weights import log_sum, resample, structure_sums
-from causaltime.model.answer import Structures
-from causaltime.model.arrays import Floats, Ints
+from causaltime.model.answer import Belief, Structures
+from causaltime.model.arrays import Flags, Floats, Ints
 from causaltime.schemes.likelihood import Values
 
 NOTABLE = 1e-5
@@ -17,15 +18,24 @@ NOTABLE = 1e-5
 
 _MOST_TERMS = 1e8
 """A space is listed whole, so that its entropy and its best structures are exact, while that takes fewer terms."""
+Coupler = Callable[[Space, Values], Floats]
+"""Gives the `couplings` of a listed space at some draws."""
 
 
 class Mixture:
-    """A structure's likelihood is the sum over rows of exp(the row's log weight + its families' scores)."""
+    """A structure's likelihood is the sum over rows of exp(the row's log weight + its families' scores).
 
-    def __init__(self, space: Space, table: Floats, log_weights: Floats | None = None) -> None:
+    In a listed space, `couplings` [row, structure] may add a term that belongs to no one family.
+    """
+
+    def __init__(
+        self, space: Space, table: Floats, log_weights: Floats | None = None, couplings: Floats | None = None
+    ) -> None:
         self.space, self.table = space, table
+        self.couplings = table[:, :0] if couplings is None else couplings
+        self._terms = np.hstack((table, self.couplings)) if self.couplings.size else table
         self.log_weights = np.zeros(1) if log_weights is None else log_weights
-        self.rows = space.weigh(table)
+        self.rows = space.weigh(self._terms)
         self.joint = self.log_weights + self.rows.log_evidence
         """[row]: its term of the evidence, in logs."""
         self.log_evidence = float(self.joint[0] if len(table) == 1 else log_sum(self.joint))
@@ -56,17 +66,29 @@ class Mixture:
 
     @cached_property
     def columns(self) -> Floats:
-        return np.ascontiguousarray(self.table.T)
+        return np.ascontiguousarray(self._terms.T)
+
+    def columns_of(self, members: Ints) -> Ints:
+        """[structure, term]: which `columns` add up to each structure's log-likelihood in a row."""
+        return (
+            np.column_stack((members, self.space.size + self.space.positions(members)))
+            if self.couplings.size
+            else members
+        )
+
+    def rescored(self, table: Floats) -> "Mixture":
+        """With these scores in place of the families' own."""
+        return Mixture(self.space, table, self.log_weights, self.couplings)
 
     def run_sums(self, members: Ints, runs: int) -> Floats:
         """[structure, run]: the log-likelihood's part from each of some equal runs of rows."""
         sums = np.empty((len(members), runs))
-        structure_sums(self.columns, self.log_weights, np.ascontiguousarray(members), sums)
+        structure_sums(self.columns, self.log_weights, np.ascontiguousarray(self.columns_of(members)), sums)
         return sums
 
     def log_likelihood(self, members: Ints) -> Floats:
         if len(self.table) == 1:
-            return np.asarray(self.table[0][members].sum(axis=1) + self.log_weights[0])
+            return np.asarray(self._terms[0][self.columns_of(members)].sum(axis=1) + self.log_weights[0])
         sums = self.run_sums(members, 1)[:, 0]
         return np.array(list(map(self._amended.get, map(bytes, members), sums))) if self._amended else sums
 
@@ -76,7 +98,7 @@ class Mixture:
     def sample(self, count: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
         """Rows, sorted, and the members of a structure for each: draws from the joint posterior."""
         rows = resample(self.weights, count, rng)
-        return rows, self.space.sample(self.table, rows, rng)
+        return rows, self.space.sample(self._terms, rows, rng)
 
     def leaders(self, count: int, quickly: bool = False) -> Ints:
         """Structures among which the best `count` should lie: all of them, if the space can be listed."""
@@ -103,9 +125,9 @@ class Mixture:
         return self._scored[count]
 
     def ranked(self, count: int) -> tuple[Ints, Floats]:
-        """The members and log-likelihoods of the best structures in order; of all, if the space is a list."""
+        """The members and log-likelihoods of the best structures in order; of all, if the caller listed them."""
         members, log_likelihood, log_posterior = self._candidates(count)
-        order = (-log_posterior).argsort(kind="stable")[: count if self.space.listed is None else None]
+        order = (-log_posterior).argsort(kind="stable")[: None if self.space.as_given else count]
         return members[order], log_likelihood[order]
 
     def entropy_bits(self, count: int, rng: np.random.Generator) -> float:
@@ -134,6 +156,14 @@ class Mixture:
         """[cause, effect, relation]"""
         return np.asarray(self.space.links(self.chances[np.newaxis])[0])
 
+    def log_sides(self, kept: Flags | None = None) -> Floats:
+        """As `Space.log_sides`."""
+        return self.space.log_sides(self._terms, self.joint - max(self.log_evidence, -1e300), kept)
+
+    def belief(self, time: float, rng: np.random.Generator) -> Belief:
+        links = self.links()
+        return Belief(time, links, self.entropy_bits(1, rng), self.space.log_odds(links, self.log_sides))
+
     def pairs(self) -> Floats:
         """[first, second, 4]: the chance of no link, of the first to the second only, of the reverse, and of both."""
         space = self.space
@@ -155,15 +185,10 @@ class Mixture:
 
 
 class WeightedDraws(NamedTuple):
-    """A few draws that stand for the posterior of the unknowns.
-
-    With more evidence, `Mixture(mixture.space, new scores at values + offsets, mixture.log_weights)` is the posterior.
-    """
+    """A few draws that stand for the posterior of the unknowns. More evidence adds to `mixture.table`."""
 
     values: Values
     """Their family axis follows `mixture.space.families`, which may leave out families of no weight."""
-    offsets: Floats
-    """[draw, family]: what `mixture.table` holds beyond the log-likelihood."""
     mixture: Mixture
 
 

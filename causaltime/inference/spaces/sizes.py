@@ -2,7 +2,7 @@
 
 import math
 
-from causaltime.model.hypotheses import Hypotheses, Link, LinkSpace, StructureList
+from causaltime.model.hypotheses import Graphs, Hypotheses, Link, StructureList
 
 MOST_FAMILIES = 2_500_000
 MOST_ACYCLIC_NODES = 10
@@ -11,14 +11,14 @@ WEIGHINGS_PER_DRAW = 4
 """How often a draw of shared unknowns is summed over the space, as the proposals are fitted and refitted."""
 
 
-def most_parents(space: LinkSpace, causes: int) -> int:
+def most_parents(space: Graphs, causes: int) -> int:
     return causes if space.max_parents is None else min(causes, space.max_parents)
 
 
 def family_count(space: Hypotheses) -> int:
-    if not isinstance(space, LinkSpace):
+    if not isinstance(space, Graphs):
         return _listed_family_count(space)
-    inner, kinds = len({*space.causes} & {*space.effects}), len(space.relations)
+    inner, kinds = 0 if space.self_links else len({*space.causes} & {*space.effects}), len(space.relations)
     return sum(
         effects * math.comb(causes, parents) * kinds**parents
         for effects, causes in ((inner, len(space.causes) - 1), (len(space.effects) - inner, len(space.causes)))
@@ -38,7 +38,7 @@ def _listed_family_count(space: StructureList) -> int:
 
 def cycle_nodes(space: Hypotheses) -> list[str]:
     """The nodes that `acyclic` constrains: only one that is both a cause and an effect can lie on a cycle."""
-    if not isinstance(space, LinkSpace) or not space.acyclic or space.max_parents == 0:
+    if not isinstance(space, Graphs) or not space.acyclic or space.max_parents == 0:
         return []
     nodes = sorted({*space.causes} & {*space.effects})
     return nodes if len(nodes) > 1 else []
@@ -46,7 +46,7 @@ def cycle_nodes(space: Hypotheses) -> list[str]:
 
 def gate_count(space: Hypotheses) -> int:
     """About how many gates one sum over the space takes."""
-    if not isinstance(space, LinkSpace):
+    if not isinstance(space, Graphs):
         return len(space.structures) * (len(space.scored_nodes) + 1)
     inner = len(cycle_nodes(space))
     return int(family_count(space) + 4**inner + inner * 3**inner // 2)

@@ -6,13 +6,22 @@ A structure is given by its `members`: one family for each scored node.
 import copy
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from causaltime.inference.spaces.circuit import Circuit, add_links, best, prune, sample, weigh
+from causaltime.inference.spaces.circuit import (
+    Circuit,
+    add_links,
+    add_log_links,
+    best,
+    prune,
+    sample,
+    weigh,
+    weigh_in_logs,
+)
 from causaltime.inference.spaces.families import (
     combined_families,
     family_keys,
@@ -22,9 +31,13 @@ from causaltime.inference.spaces.families import (
 )
 from causaltime.inference.spaces.sizes import cycle_nodes, gate_count
 from causaltime.inference.spaces.wiring import acyclic_circuit, list_circuit, product_circuit
-from causaltime.model.arrays import Floats, Ints, Relations
+from causaltime.kernels.chance import new_stream
+from causaltime.model.arrays import Flags, Floats, Ints, Relations
 from causaltime.model.hypotheses import Hypotheses, Relation, Structure, StructureList
 from causaltime.schemes.likelihood import Families
+
+_FAINT = 1e-280
+"""A smaller chance may have lost digits, or whole terms, to underflow."""
 
 
 class Weighing(NamedTuple):
@@ -44,12 +57,18 @@ class Space:
         self.scored = np.array([self.nodes.index(node) for node in hypotheses.scored_nodes])
         self.acyclic = bool(cycle_nodes(hypotheses))
         self.listed: Ints | None = None
-        """The members of the caller's own structures, if the space is a list."""
+        """The members of every structure, if the space is a list. A table may then go on with a term for each."""
+        self.as_given = isinstance(hypotheses, StructureList)
+        """Whether that list is the caller's own."""
+        self.allowed = np.zeros((len(self.nodes),) * 2, np.bool_)
+        """[cause, effect]"""
         if isinstance(hypotheses, StructureList):
             self.families, self.listed = listed_families(self._incoming(hypotheses.structures), self.scored)
         else:
             self.families = combined_families(hypotheses)
         self.size = len(self.families.effect)
+        for own in self.families.by_effect():
+            self.allowed[:, self.families.effect[own[0]]] = self.families.relations[own].any(axis=0)
         self.slot = self.scored.searchsorted(self.families.effect)
         """[family]: its effect's place among the scored nodes."""
         self.starts = self.slot.searchsorted(np.arange(len(self.scored)))
@@ -95,10 +114,19 @@ class Space:
         part.listed = listed
         return part
 
+    def listing(self, members: Ints) -> "Space":
+        """The part of the space that has only these structures, as a list, with its prior left as it was."""
+        chosen = np.unique(members)
+        listed = chosen.searchsorted(members)
+        part = self._part(chosen, list_circuit(len(chosen), listed, self.log_prior(members) + self._log_total))
+        part.listed, part.acyclic = listed, False
+        return part
+
     def alone(self, members: Ints) -> "Space":
         """The space of one structure, or of a part of one, whose evidence is therefore its likelihood."""
-        part = self._part(members, product_circuit(np.arange(len(members)), np.zeros(len(members))))
-        part.listed, part._log_total, part.scored = None, 0.0, part.families.effect
+        listed = np.arange(len(members))[np.newaxis]
+        part = self._part(members, list_circuit(len(members), listed, np.zeros(1)))
+        part.listed, part._log_total, part.scored = listed, 0.0, part.families.effect
         part.slot = part.starts = np.arange(len(members))
         return part
 
@@ -106,14 +134,15 @@ class Space:
         part = copy.copy(self)
         for cached in ("count", "everything", "_positions"):
             part.__dict__.pop(cached, None)
-        part.families, part.size, part.slot, part.circuit = self.subset(chosen), len(chosen), self.slot[chosen], circuit
+        part.families = Families(self.families.effect[chosen], self.families.relations[chosen])
+        part.size, part.slot, part.circuit = len(chosen), self.slot[chosen], circuit
         part.starts = part.slot.searchsorted(np.arange(len(self.scored)))
         return part
 
     def weigh(self, table: Floats, chances: bool = True) -> Weighing:
-        totals, by_family = np.empty((2, len(table))), np.empty((len(table) if chances else 0, self.size))
+        totals, by_family = np.empty((2, len(table))), np.empty((len(table) if chances else 0, table.shape[1]))
         weigh(*self.circuit, np.ascontiguousarray(table), totals, by_family)
-        return Weighing(totals[0] - self._log_total, totals[1] / math.log(2), by_family)
+        return Weighing(totals[0] - self._log_total, totals[1] / math.log(2), by_family[:, : self.size])
 
     def entropy_bits(self, table: Floats) -> Floats:
         """[draw]"""
@@ -127,6 +156,22 @@ class Space:
         add_links(*self.families, np.ascontiguousarray(chances), links)
         return np.minimum(links, 1.0, out=links)
 
+    def log_sides(self, table: Floats, log_weights: Floats, kept: Flags | None = None) -> Floats:
+        """[absent or present, cause, effect]: log chances under rows with these log posteriors, of the kept families."""
+        log_chances, sides = np.full(self.size, -math.inf), np.full((2, len(self.nodes), len(self.nodes)), -math.inf)
+        weigh_in_logs(*self.circuit, np.ascontiguousarray(table), log_weights, log_chances)
+        add_log_links(*self.families, log_chances if kept is None else np.where(kept, log_chances, -math.inf), sides)
+        return sides
+
+    def log_odds(self, links: Floats, in_logs: Callable[[], Floats]) -> Floats:
+        """[..., cause, effect], from the `links`; or, if one has all but underflowed, from their `log_sides`."""
+        absent, present = links[..., 0], links[..., 1] + links[..., 2]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if np.minimum(absent, present)[..., self.allowed].min(initial=1.0) > _FAINT:
+                return np.asarray(np.log(present / absent))
+            absent, present = in_logs()
+            return np.asarray(present - absent)
+
     def best(self, scores: Floats, count: int) -> Ints:
         """The members of the most probable structures under one row of scores."""
         members = np.empty((int(min(count, self.count)), len(self.scored)), np.int64)
@@ -135,18 +180,19 @@ class Space:
     def sample(self, table: Floats, rows: Ints, rng: np.random.Generator) -> Ints:
         """The members of one structure from the posterior of each given row. Sorted rows are quickest."""
         members = np.empty((len(rows), len(self.scored)), np.int64)
-        sample(*self.circuit, self.slot, np.ascontiguousarray(table), rows, int(rng.integers(2**32)), members)
+        sample(*self.circuit, self.slot, np.ascontiguousarray(table), rows, new_stream(rng), members)
         return members
 
     def log_prior(self, members: Ints) -> Floats:
         bias = self.circuit.bias
         if self.listed is None:
             return np.asarray(bias[members].sum(axis=1) - self._log_total)
-        places = slice(None) if members is self.listed else self.positions(members)
-        return np.asarray(bias[self.size :][places] - self._log_total)
+        return np.asarray(bias[self.size :][self.positions(members)] - self._log_total)
 
     def positions(self, members: Ints) -> Ints:
-        """Where these structures stand in the caller's list."""
+        """Where these structures stand in the list."""
+        if members is self.listed:
+            return np.arange(len(members))
         return np.array([self._positions[row.tobytes()] for row in members], np.int64)
 
     def relations(self, members: Ints) -> Relations:
@@ -164,10 +210,6 @@ class Space:
             order = known.argsort()
             members[:, slot] = start + order[known.searchsorted(family_keys(incoming[:, slot]), sorter=order)]
         return members
-
-    def subset(self, chosen: Ints) -> Families:
-        """The families at these sorted indices."""
-        return Families(self.families.effect[chosen], self.families.relations[chosen])
 
     @cached_property
     def _positions(self) -> dict[bytes, int]:

@@ -38,7 +38,8 @@ class Budget:
     @property
     def room(self) -> float:
         """How many draws memory allows."""
-        return _MOST_CELLS / (self._sampler.space.size * (5 + 2 * self._sampler.local_size) + 100)
+        coupled = 3 * self._sampler.space.count if self._sampler.coupler else 0
+        return _MOST_CELLS / (self._sampler.space.size * (5 + 2 * self._sampler.local_size) + 100 + coupled)
 
     def cheapest(self, least: float, needs: Floats, tolerance: float) -> float:
         """How many common draws to take, if each structure that needs more than that is then integrated alone."""

@@ -2,19 +2,21 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from causaltime.inference.precision import MOST_EXCESS
 from causaltime.inference.spaces.mixture import NOTABLE, Mixture
 from causaltime.inference.spaces.weights import log_sum
+from causaltime.inference.unknowns.aims import Aims
 from causaltime.inference.unknowns.rounds import Rounds
 from causaltime.inference.unknowns.sampler import Draws, Sampler, joined
 from causaltime.inference.unknowns.sobol import Replicates
+from causaltime.kernels.replicates import log_mean_errors
 from causaltime.model.arrays import Floats, Ints
-from causaltime.model.question import Options
 
-RUNS = 12
+RUNS = 16
 """Independent replicates of the final draws, whose spread gives the standard errors."""
 ROUGH = 0.3
 """Past this standard error a few draws carry an estimate, and it is more likely low than high."""
@@ -49,18 +51,32 @@ class Integral:
         dropped = self.sampler.dropped_links
         return np.asarray(self.mixture.links() * (1 - dropped.sum(axis=2, keepdims=True)) + dropped)
 
+    def log_sides(self) -> Floats:
+        return np.logaddexp(self.mixture.log_sides(), self.sampler.dropped)
+
+    def whole_errors(self, members: Ints | None = None) -> Floats:
+        """Of these structures, or else of the evidence; with what more draws would not lessen."""
+        noise = np.array([self.evidence_error()]) if members is None else self.structure_errors(members)
+        if not self.draws.bias.any():
+            return noise
+        low, plain, high = (
+            np.array([each.log_evidence]) if members is None else each.log_likelihood(members) for each in self._doubted
+        )
+        with np.errstate(invalid="ignore"):
+            return np.hypot(noise, np.nan_to_num(np.maximum(plain - low, high - plain), nan=0.0, posinf=math.inf))
+
+    @cached_property
+    def _doubted(self) -> tuple[Mixture, Mixture, Mixture]:
+        lower, upper = self.sampler.doubted(self.draws, RUNS)
+        return lower, self.sampler.mixture(self.draws, RUNS), upper
+
     def evidence_error(self) -> float:
         return max(float(log_errors(log_sum(self.mixture.joint.reshape(1, RUNS, -1), axis=2))[0]), self.missed)
 
 
 def log_errors(sums: Floats) -> Floats:
     """The standard error of the log of each row's total."""
-    relative = np.exp(sums - np.maximum(log_sum(sums, axis=1), -1e300)[:, np.newaxis])
-    errors = relative.std(axis=1, ddof=1) * math.sqrt(RUNS)
-    # That cannot pass 1, however wrong the total. The gap from the best run to the middle one can.
-    ordered = np.sort(np.maximum(sums, -1e300), axis=1)
-    gaps = np.minimum(ordered[:, -1] - ordered[:, RUNS // 2], 1e3)
-    return np.where(errors > ROUGH, np.maximum(errors, gaps / 2), errors)
+    return log_mean_errors(np.ascontiguousarray(sums))
 
 
 def converged(rounds: Rounds) -> Integral:
@@ -83,7 +99,7 @@ def _final(rounds: Rounds, wanted: float, may_refit: bool) -> tuple[Integral, fl
     points, most = Replicates(sampler.dimensions, RUNS, rounds.rng), min(budget.affordable * 0.7, budget.room)
     if wanted / _HOPELESS > most:
         wanted = min(most / 4, 4096)
-    draws = budget.draw(points.next(2 ** int(math.log2(max(min(max(wanted * 1.2, 64 * RUNS), most) / RUNS, 2)))))
+    draws = budget.draw(points.next(2 ** int(math.log2(max(min(max(wanted * 1.2, 48 * RUNS), most) / RUNS, 2)))))
     while True:
         integral, count = Integral(sampler, draws, sampler.mixture(draws, RUNS)), len(draws.table)
         wanted, most = _wanted(rounds, integral), min(budget.affordable * 0.8, budget.room - count)
@@ -97,23 +113,23 @@ def _final(rounds: Rounds, wanted: float, may_refit: bool) -> tuple[Integral, fl
         draws = joined((draws, budget.draw(points.next(more))), RUNS)
 
 
-def reported(integral: Integral, options: Options) -> tuple[Ints, Floats, Floats]:
+def reported(integral: Integral, aims: Aims) -> tuple[Ints, Floats, Floats]:
     """The members, probabilities and errors of the possible structures that the answer will show."""
     mixture = integral.mixture
-    members = mixture.ranked(options.top)[0]
-    if options.named:
-        members = np.unique(np.concatenate((mixture.space.members(options.named), members)), axis=0)
+    members = mixture.ranked(aims.top)[0]
+    if aims.named:
+        members = np.unique(np.concatenate((mixture.space.members(aims.named), members)), axis=0)
     return members, np.exp(mixture.log_posterior(members)), integral.structure_errors(members)
 
 
 def _wanted(rounds: Rounds, integral: Integral) -> float:
     """The draws that the errors call for, leaving out any structures that are more cheaply integrated alone."""
-    options = rounds.options
+    aims = rounds.aims
     if integral.mixture.log_evidence == -math.inf or rounds.sampler.separable:
         return 0.0
     count, worst, notable = len(integral.draws.table), integral.evidence_error(), np.empty(0)
-    if options.top:
-        _, probability, errors = reported(integral, options)
+    if aims.top:
+        _, probability, errors = reported(integral, aims)
         worst, notable = errors[probability > _MAJOR].max(initial=worst), errors[probability > NOTABLE]
-    scale = count / options.tolerance**2
-    return rounds.budget.cheapest(max(count, scale * worst**2), scale * notable**2, options.tolerance)
+    scale = count / aims.tolerance**2
+    return rounds.budget.cheapest(max(count, scale * worst**2), scale * notable**2, aims.tolerance)

@@ -1,87 +1,143 @@
-"""Which unknowns a question has, and which of them each family takes."""
+"""Which unknowns a question has, which of them each family takes, and the `Values` that they make."""
 
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from causaltime.inference.unknowns.priors import Number, as_values, realise, stated
-from causaltime.model.arrays import Floats, Ints, Relations
-from causaltime.model.hypotheses import LinkSpace, Relation
-from causaltime.model.parameters import Model, Prior
+from causaltime.inference.unknowns.priors import columns, realise
+from causaltime.model.arrays import Floats, Ints
+from causaltime.model.hypotheses import Graphs, Hypotheses, Link, Relation
+from causaltime.model.laws import Number
+from causaltime.model.parameters import Mechanism, Model
 from causaltime.model.question import Question
-from causaltime.schemes.likelihood import Values
+from causaltime.schemes.likelihood import DELAY, WINDOW, Families, Values
+
+ACTING = (Relation.GENERATIVE, Relation.PREVENTATIVE)
+_ABSENT = -1
+_FIRST_COLUMN = {Relation.GENERATIVE: DELAY, Relation.PREVENTATIVE: WINDOW}
 
 
-def relation_of(name: str) -> Relation:
-    """The kind of link that a parameter belongs to; `NONE` for the background's."""
-    if name.startswith("background"):
-        return Relation.NONE
-    return Relation.PREVENTATIVE if name.startswith("prevention") else Relation.GENERATIVE
+class Places(NamedTuple):
+    """Where one mechanism acts."""
 
-
-def unknown_names(question: Question) -> list[str]:
-    """The parameters that have a prior and that some structure uses."""
-    space = question.hypotheses
-    if isinstance(space, LinkSpace):
-        used = {*space.relations} if space.max_parents != 0 else set()
-    else:
-        used = {link.relation for link in space.allowed_links}
-    return [name for name, relation in _priors(question.model) if relation in used or relation is Relation.NONE]
-
-
-@lru_cache(maxsize=64)
-def _priors(model: Model) -> list[tuple[str, Relation]]:
-    return [(name, relation_of(name)) for name, value in stated(model).items() if isinstance(value, Prior)]
-
-
-@lru_cache(maxsize=64)
-def known_values(model: Model) -> Values:
-    """The model's numbers as one draw. A prior that no structure uses stands as 1."""
-    numbers = {name: 1.0 if isinstance(value, Prior) else value for name, value in stated(model).items()}
-    return as_values(model, dict(numbers), 1)
+    mechanism: Mechanism
+    family: Ints
+    cause: Ints
+    """-1 for a background."""
+    column: Ints
+    """The first local score of each."""
 
 
 class Layout:
     """Where each unknown stands among the normal scores.
 
-    Shared scores are [draw, score]. Local ones are [draw, family, score]: the background's first, and then, under
-    `per_link`, `width` columns for each parent in turn.
+    Shared scores are [draw, score]. Local ones are [draw, family, score]: the background's own first, and then each
+    parent's in turn.
     """
 
-    def __init__(self, question: Question) -> None:
-        self.model = question.model
-        names = unknown_names(question)
-        self.of = {relation: [name for name in names if relation_of(name) is relation] for relation in Relation}
-        self.background = self.of[Relation.NONE]
-        linked = [name for name in names if name not in self.background]
-        per_link = self.model.sharing == "per_link"
-        self.shared = [] if per_link else linked
-        self.width = max(len(self.of[Relation.GENERATIVE]), len(self.of[Relation.PREVENTATIVE])) if per_link else 0
+    def __init__(self, model: Model, nodes: Sequence[str], links: Collection[Link], effects: Collection[str]) -> None:
+        self.nodes, self._roots = nodes, model.background_on == "roots"
+        self.usual = {relation: model.mechanism(Link("", "", relation)) for relation in ACTING}
+        numbers = {mechanism: number for number, mechanism in enumerate(self.usual.values())}
+        self._links = np.full((3, len(nodes), len(nodes)), _ABSENT)
+        """[relation, effect, cause]: the number of a mechanism."""
+        place = {node: index for index, node in enumerate(nodes)}
+        for link in links:
+            number = numbers.setdefault(model.mechanism(link), len(numbers)) if model.links else link.relation - 1
+            self._links[link.relation, place[link.effect], place[link.cause]] = number
+        self._backgrounds = np.array(
+            [
+                numbers.setdefault(model.background_of(node), len(numbers)) if node in effects else _ABSENT
+                for node in nodes
+            ]
+        )
+        self._mechanisms = list(numbers)
+        used = {*self._links.ravel().tolist(), *self._backgrounds.tolist()} - {_ABSENT}
+        self.used = [self._mechanisms[number] for number in sorted(used)]
+        taken = {name for mechanism in self.used for name in mechanism.unknowns(own=False)}
+        self.shared = [name for usual in self.usual.values() for name in usual.unknowns(own=False) if name in taken]
+        own = [name for mechanism in self.used for name in mechanism.unknowns(own=True)]
+        self.unknowns = list(dict.fromkeys(self.shared + own))
+        """The names of the parameters that have a prior and that some structure uses."""
+        self._widths = np.array([*(len(mechanism.unknowns(own=True)) for mechanism in self._mechanisms), 0])
+        self.local_links = bool(self._widths[self._links].any())
+        self._by_link = bool((self._links > Relation.PREVENTATIVE - 1).any())
 
-    def local_size(self, relations: Relations) -> int:
-        return len(self.background) + self.width * int(np.count_nonzero(relations, axis=1).max())
+    def _numbers_of(self, families: Families) -> Ints:
+        """[family, 1 + cause]: the mechanism of its background, and then that of each link."""
+        effect, relations = families
+        bare = self._roots and (relations == Relation.GENERATIVE).any(axis=1)
+        links = self._links[relations, effect[:, np.newaxis], np.arange(len(self.nodes))]
+        return np.column_stack((np.where(bare, _ABSENT, self._backgrounds[effect]), links))
 
-    def link_columns(self, relations: Relations) -> Ints:
-        """[family, cause]: the first local column of each link."""
-        return np.asarray(len(self.background) + self.width * np.maximum((relations != 0).cumsum(axis=1) - 1, 0))
+    def local_size(self, families: Families) -> int:
+        """The most local scores that any of these families takes."""
+        return int(self._widths[self._numbers_of(families)].sum(axis=1).max())
 
-    def shared_columns(self, relations: Relations) -> list[int]:
-        """The shared scores on which links of these relations depend."""
-        used = relations.tolist()
-        return [column for column, name in enumerate(self.shared) if relation_of(name) in used]
+    def places(self, families: Families) -> Iterator[Places]:
+        """Of each mechanism that these families use."""
+        numbers = self._numbers_of(families)
+        widths = self._widths[numbers]
+        firsts, order = widths.cumsum(axis=1) - widths, numbers.argsort(axis=None, kind="stable")
+        for cells in np.split(order, np.flatnonzero(np.diff(numbers.flat[order])) + 1):
+            if (number := numbers.flat[cells[0]]) != _ABSENT:
+                family, column = np.divmod(cells, numbers.shape[1])
+                yield Places(self._mechanisms[number], family, column - 1, firsts[family, column])
 
-    def numbers(self, relations: Relations, shared: Floats, local: Floats) -> dict[str, Number]:
-        def scores(name: str) -> Floats:
-            if name in self.shared:
-                return shared[:, self.shared.index(name), np.newaxis, np.newaxis]
-            if name in self.background:
-                return local[:, :, self.background.index(name)]
-            own = self.of[relation_of(name)]
-            if name not in own or local.shape[2] == len(self.background):
-                return np.zeros((1, 1, 1))
-            return local[:, np.arange(len(relations))[:, np.newaxis], self.link_columns(relations) + own.index(name)]
+    def numbers(self, mechanism: Mechanism, shared: Floats, own: Floats | None = None) -> dict[str, Number]:
+        """Its parameters as [draw, place or 1], from shared scores and its `own` [draw, place, score]."""
+        taken = mechanism.unknowns(own=False)
+        scores = {name: shared[:, column, np.newaxis] for column, name in enumerate(self.shared) if name in taken}
+        if own is not None:
+            scores |= {name: own[:, :, column] for column, name in enumerate(mechanism.unknowns(own=True))}
+        return realise(mechanism, scores)
 
-        return realise(self.model, scores)
+    def own_scores(self, places: Places, local: Floats) -> Floats:
+        """[draw, place, score]"""
+        scores = places.column[:, np.newaxis] + np.arange(len(places.mechanism.unknowns(own=True)))
+        return local[:, places.family[:, np.newaxis], scores]
 
-    def values(self, relations: Relations, shared: Floats, local: Floats) -> Values:
-        return as_values(self.model, self.numbers(relations, shared, local), len(shared))
+    def values(self, families: Families, shared: Floats, local: Floats) -> Values:
+        """At these scores. Axes along which nothing can differ have length 1."""
+        draws, nodes, count = len(shared), len(self.nodes), len(families.effect)
+        shape = (count, 1, nodes) if self.local_links else (1, nodes, nodes) if self._by_link else (1, 1, 1)
+        backgrounds = [each for each in self.used if each.relation is Relation.NONE]
+        alike = not (self._roots or len(backgrounds) > 1 or any(each.unknowns(own=True) for each in backgrounds))
+        links, background = np.empty((draws, *shape, 8)), np.tile([0.0, 1.0], (draws, 1 if alike else count, 1))
+
+        def write(table: Floats, cells: tuple, mechanism: Mechanism, own: Floats | None = None) -> None:
+            first = _FIRST_COLUMN.get(mechanism.relation, 0)
+            for offset, column in enumerate(columns(mechanism, self.numbers(mechanism, shared, own))):
+                table[(slice(None), *cells, first + offset)] = column
+
+        for mechanism in self.usual.values():
+            write(links.reshape(draws, -1, 8), (slice(None),), mechanism)
+        for mechanism in backgrounds if alike else ():
+            write(background, (slice(None),), mechanism)
+        for number in np.unique(self._links)[1:] if self._by_link and not self.local_links else ():
+            write(links[:, 0], np.nonzero(self._links == number)[1:], self._mechanisms[number])
+        for places in self.places(families) if self.local_links or not alike else ():
+            own = self.own_scores(places, local)
+            if places.mechanism.relation is Relation.NONE and not alike:
+                write(background, (places.family,), places.mechanism, own)
+            elif places.mechanism.relation and self.local_links:
+                write(links[:, :, 0], (places.family, places.cause), places.mechanism, own)
+        return Values(links, background)
+
+    def from_priors(self, families: Families, draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Shared and local scores, drawn from the priors."""
+        local = rng.standard_normal((draws, len(families.effect), self.local_size(families)))
+        return rng.standard_normal((draws, len(self.shared))), local
+
+
+@lru_cache(maxsize=64)
+def _layout(model: Model, space: Hypotheses) -> Layout:
+    links = () if isinstance(space, Graphs) and space.max_parents == 0 else space.allowed_links
+    return Layout(model, space.nodes, links, space.scored_nodes)
+
+
+def layout_of(question: Question) -> Layout:
+    """The trials of a study share one, so recent ones are kept."""
+    return _layout(question.model, question.hypotheses)

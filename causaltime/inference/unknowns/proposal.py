@@ -94,7 +94,7 @@ class SharedProposal:
         return scores, log_ratio
 
     def log_ratio(self, scores: Floats) -> Floats:
-        return np.asarray(sum(part.log_ratio(scores[:, :0], scores[:, own]) for own, part in self._parts))
+        return sum((part.log_ratio(scores[:, :0], scores[:, own]) for own, part in self._parts), np.zeros(len(scores)))
 
     def refit(self, scores: Floats, weights: Floats, exploring: float, rng: np.random.Generator) -> None:
         for own, part in self._parts:

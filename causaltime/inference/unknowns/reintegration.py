@@ -4,17 +4,16 @@ That takes a few families where the common draws take all, and it can follow a s
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from causaltime.inference.spaces.mixture import NOTABLE, Mixture
+from causaltime.inference.unknowns.aims import Aims
 from causaltime.inference.unknowns.budget import WORK_TO_START_ALONE
 from causaltime.inference.unknowns.integral import LOOSE, ROUGH, Integral, converged, log_errors, reported
 from causaltime.inference.unknowns.rounds import Rounds
 from causaltime.inference.unknowns.sampler import Sampler, joined
 from causaltime.model.arrays import Ints
-from causaltime.model.question import Options
 
 _LEAST_WORK_FOR_IMPROBABLE = 1e6
 _SURPRISE = 4
@@ -22,8 +21,8 @@ _PASSES = 3
 """Better estimates can change which structures are reported."""
 
 
-def integral_of(sampler: Sampler, options: Options, work: float, rng: np.random.Generator) -> Integral:
-    rounds = Rounds(sampler, options, work, rng)
+def integral_of(sampler: Sampler, aims: Aims, work: float, rng: np.random.Generator) -> Integral:
+    rounds = Rounds(sampler, aims, work, rng)
     for _ in range(_PASSES):
         integral = converged(rounds)
         if integral.mixture.log_evidence == -math.inf:
@@ -31,13 +30,13 @@ def integral_of(sampler: Sampler, options: Options, work: float, rng: np.random.
         if sampler.separable:
             _improve_families(rounds, integral)
             break
-        if not options.top or integral.evidence_error() > ROUGH:
+        if not aims.top or integral.evidence_error() > ROUGH:
             break
         before = integral.mixture.log_evidence
         leader = _improve_structures(rounds, integral, max(work - rounds.budget.work, _LEAST_WORK_FOR_IMPROBABLE))
-        if leader is None or (rise := integral.mixture.log_evidence - before) < _SURPRISE * options.tolerance:
+        if leader is None or (rise := integral.mixture.log_evidence - before) < _SURPRISE * aims.tolerance:
             break
-        # A straggler has found a peak that the common draws missed, and other structures will have it too.
+        # A structure alone has found a peak that the common draws missed, and other structures will have it too.
         integral.missed = rise
         if sampler.shared and leader.shared:
             sampler.shared.adopt(leader.shared)
@@ -46,14 +45,14 @@ def integral_of(sampler: Sampler, options: Options, work: float, rng: np.random.
 
 def _improve_structures(rounds: Rounds, integral: Integral, spare: float) -> Sampler | None:
     """`spare` is the work to spend on improbable structures. Gives the sampler of the one that gained most."""
-    options, budget, mixture = rounds.options, rounds.budget, integral.mixture
-    named = set(map(bytes, mixture.space.members(options.named))) if options.named else set()
+    aims, budget, mixture = rounds.aims, rounds.budget, integral.mixture
+    named = set(map(bytes, mixture.space.members(aims.named))) if aims.named else set()
     tried: set[bytes] = set()
     leader, greatest = None, -math.inf
     for _ in range(_PASSES):
-        members, probability, errors = reported(integral, options)
+        members, probability, errors = reported(integral, aims)
         keys, notable = list(map(bytes, members)), probability > NOTABLE / 2
-        tolerances = np.where(notable, options.tolerance, max(options.tolerance, LOOSE))
+        tolerances = np.where(notable, aims.tolerance, max(aims.tolerance, LOOSE))
         found: dict[int, float] = {}
         for place in np.lexsort((-probability, np.array([key not in named for key in keys]), ~notable)).tolist():
             if errors[place] <= tolerances[place] or keys[place] in tried:
@@ -77,22 +76,22 @@ def _improve_structures(rounds: Rounds, integral: Integral, spare: float) -> Sam
 
 def _improve_families(rounds: Rounds, integral: Integral) -> None:
     """With nothing shared, a family's better estimate serves every structure that has it."""
-    options, space, table = rounds.options, integral.mixture.space, integral.mixture.table
+    aims, space, table = rounds.aims, integral.mixture.space, integral.mixture.table
     for _ in range(2 * _PASSES):
         errors, chances = log_errors(table.T), integral.mixture.chances
         # The error that each family may have, as a multiple of the tolerance, if all effects' errors are alike.
         allowed = 1 / np.sqrt(np.maximum(chances, 1e-12) * len(space.scored))
-        short = (errors > options.tolerance * allowed) & (integral.evidence_error() > options.tolerance)
-        if options.top:
-            members, probability, totals = reported(integral, options)
-            wanted = np.where(probability > NOTABLE / 2, 1.0, max(1.0, LOOSE / options.tolerance))
+        short = (errors > aims.tolerance * allowed) & (integral.evidence_error() > aims.tolerance)
+        if aims.top:
+            members, probability, totals = reported(integral, aims)
+            wanted = np.where(probability > NOTABLE / 2, 1.0, max(1.0, LOOSE / aims.tolerance))
             for families, total, multiple in zip(members, totals, wanted, strict=True):
-                if total > multiple * options.tolerance:
+                if total > multiple * aims.tolerance:
                     allowed[families] = np.minimum(allowed[families], multiple / math.sqrt(len(families)))
                     short[families] = True
-        tolerances = options.tolerance * allowed
+        tolerances = aims.tolerance * allowed
         queue = [family for family in (-chances).argsort() if short[family] and errors[family] > tolerances[family]]
-        if not queue and integral.evidence_error() > options.tolerance:
+        if not queue and integral.evidence_error() > aims.tolerance:
             # Errors that are each within their share can still add up to more than the whole.
             queue = [(chances * errors).argmax()]
             tolerances = np.minimum(tolerances, errors / 2)
@@ -108,9 +107,9 @@ def _improve_families(rounds: Rounds, integral: Integral) -> None:
 
 
 def _alone(common: Rounds, integral: Integral, members: Ints, tolerance: float, work: float) -> Integral:
-    options = replace(common.options, top=0, named=(), tolerance=tolerance)
-    rounds = Rounds(common.sampler.alone(members), options, work, common.rng)
+    rounds = Rounds(common.sampler.alone(members), Aims(tolerance), work, common.rng)
     assert common.pool is not None
-    rounds.learn(joined((common.pool.of_families(members), integral.draws.of_families(members))))
+    place = common.sampler.space.positions(members[np.newaxis]) if common.sampler.coupler else None
+    rounds.learn(joined([each.of_families(members, place) for each in (common.pool, integral.draws)]))
     common.sampler.meter.spend(WORK_TO_START_ALONE)
     return converged(rounds)

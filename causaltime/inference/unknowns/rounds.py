@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from causaltime.inference.spaces.mixture import Mixture
+from causaltime.inference.unknowns.aims import Aims
 from causaltime.inference.unknowns.budget import Budget
 from causaltime.inference.unknowns.sampler import Draws, Sampler, joined
 from causaltime.inference.unknowns.sobol import Replicates
 from causaltime.inference.unknowns.targets import Targets, refit, structure_terms, targets_of, unevenness
-from causaltime.model.question import Options
 
 _FIRST_ROUND, _LATER_ROUND, _SMALLEST_ROUND = 512, 256, 32
 _MOST_ROUNDS = 60
@@ -29,8 +29,8 @@ class TooCostly(Exception):
 
 
 class Rounds:
-    def __init__(self, sampler: Sampler, options: Options, work: float, rng: np.random.Generator) -> None:
-        self.sampler, self.options, self.rng, self.budget = sampler, options, rng, Budget(sampler, work)
+    def __init__(self, sampler: Sampler, aims: Aims, work: float, rng: np.random.Generator) -> None:
+        self.sampler, self.aims, self.rng, self.budget = sampler, aims, rng, Budget(sampler, work)
         self.pool: Draws | None = None
         """Recent draws, each weighted by the proposal that it came from. They serve for fitting, never for answers."""
 
@@ -59,14 +59,14 @@ class Rounds:
 
     def learn(self, batch: Draws, exploring: float = _LEAST_EXPLORING) -> tuple[bool, float]:
         """Refit with one more batch. Say whether its weights can be trusted, and how many draws they call for."""
-        sampler, tolerance = self.sampler, self.options.tolerance
+        sampler, tolerance = self.sampler, self.aims.tolerance
         pool = batch if self.pool is None else joined((self.pool, batch))
         kept = int(max(min(self.budget.room / 2, _LARGEST_POOL), len(batch.table)))
         self.pool = pool = Draws(*(part[-kept:] for part in pool))
         mixture, fresh = sampler.mixture(pool), len(batch.table)
         if mixture.log_evidence == -math.inf:
             return len(pool.table) >= min(kept, 1000), 0.0
-        targets = targets_of(mixture, self.options.top, self.options.named)
+        targets = targets_of(mixture, self.aims.top, self.aims.named)
         if sampler.shared:
             need = unevenness(structure_terms(mixture, targets.members)[:, -fresh:])
             overall = unevenness(mixture.joint[np.newaxis, -fresh:])[0]
@@ -86,17 +86,19 @@ class Rounds:
     def _drop(self, pool: Draws, mixture: Mixture, targets: Targets) -> None:
         """Leave out the families that neither carry posterior nor stand in a structure that may be reported."""
         space, chances = mixture.space, mixture.chances
-        if space.listed is not None or space.count <= max(self.options.top, 1):
+        if pool.bias.any():
+            chances = np.maximum.reduce([chances, *(each.chances for each in self.sampler.doubted(pool))])
+        if space.listed is not None or space.count <= max(self.aims.top, 1):
             return
         keep = np.empty(space.size, np.bool_)
-        allowed = min(_NEGLIGIBLE * self.options.tolerance, 1e-4) - self.sampler.dropped_links[0].sum(axis=1)
+        allowed = min(_NEGLIGIBLE * self.aims.tolerance, 1e-4) - self.sampler.dropped_links[0].sum(axis=1)
         for effect, own in zip(space.scored, np.split(np.arange(space.size), space.starts[1:]), strict=True):
             order = own[chances[own].argsort()]
             keep[order] = chances[order].cumsum() > allowed[effect]
         keep[targets.members] = True
-        keep[mixture.leaders(max(self.options.top, 1), quickly=True)] = True
-        if self.options.named:
-            keep[space.members(self.options.named)] = True
+        keep[mixture.leaders(max(self.aims.top, 1), quickly=True)] = True
+        if self.aims.named:
+            keep[space.members(self.aims.named)] = True
         if not keep.all():
-            self.sampler.keep(keep, chances)
+            self.sampler.keep(keep, mixture)
             self.pool = pool.of_families(np.flatnonzero(keep))

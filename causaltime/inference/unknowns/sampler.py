@@ -1,29 +1,32 @@
 """Importance sampling of a family table: shared unknowns once for each draw, and local ones for each family."""
 
 import copy
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from causaltime.inference.spaces.mixture import Mixture
+from causaltime.inference.spaces.mixture import Coupler, Mixture
 from causaltime.inference.spaces.sizes import WEIGHINGS_PER_DRAW, WORK_PER_GATE
 from causaltime.inference.spaces.space import Space
-from causaltime.inference.spaces.weights import log_sum
+from causaltime.inference.spaces.weights import log_sum, resample
 from causaltime.inference.unknowns.exploration import Explorer
-from causaltime.inference.unknowns.layout import Layout
-from causaltime.inference.unknowns.proposal import Components, Proposal, SharedProposal
+from causaltime.inference.unknowns.layout import Places, layout_of
+from causaltime.inference.unknowns.proposal import Proposal, SharedProposal
 from causaltime.kernels.work import Meter
-from causaltime.model.arrays import Flags, Floats, Ints, Relations
-from causaltime.model.hypotheses import Relation
+from causaltime.model.arrays import Flags, Floats, Ints
 from causaltime.model.question import Question
 from causaltime.schemes.likelihood import Families, Values
+from causaltime.schemes.scores import Scores
 
-Scorer = Callable[[Families, Values], Floats]
-"""Gives log-likelihoods [draw, family]."""
+Scorer = Callable[[Families, Values], Scores]
 
 _CHUNK_CELLS = 500_000
+_ROWS_FOR_DROPPED = 16
 _WORK_PER_CELL, _WORK_PER_BLOCK = 0.15, 0.3
+_SHARED_PEAKS, _SHARED_COMPONENTS, _OWN_PEAKS, _OWN_COMPONENTS = 12, 14, 5, 8
+"""The most recurring lags that a proposal explores, and components that it fits. Shared unknowns serve many links."""
 
 
 class Draws(NamedTuple):
@@ -31,15 +34,18 @@ class Draws(NamedTuple):
     """[draw, score]"""
     log_weights: Floats
     """[draw]: prior over proposal, for the shared scores."""
+    couplings: Floats
+    """[draw, structure], or empty."""
     local: Floats
     """[draw, family, score]"""
-    offsets: Floats
-    """[draw, family]: prior over proposal, for the local scores."""
     table: Floats
-    """[draw, family]: the log-likelihood plus the offset."""
+    """[draw, family]: the log-likelihood, plus the log of prior over proposal for the local scores."""
+    bias: Floats
+    """[draw, family]: as in `Scores`. Where it is infinite, the table holds an upper bound."""
 
-    def of_families(self, chosen: Ints) -> "Draws":
-        return Draws(self.shared, self.log_weights, *(part.take(chosen, axis=1) for part in self[2:]))
+    def of_families(self, chosen: Ints, structures: Ints | None = None) -> "Draws":
+        couplings = self.couplings[:, structures] if self.couplings.size else self.couplings
+        return Draws(self.shared, self.log_weights, couplings, *(part.take(chosen, axis=1) for part in self[3:]))
 
 
 def joined(batches: Sequence[Draws], runs: int = 1) -> Draws:
@@ -58,21 +64,29 @@ class _Block(NamedTuple):
     proposal: Proposal
     columns: slice
     given: list[int]
-    """The scores that they are drawn conditional on: shared ones or, under `per_link`, the family's own."""
+    """The scores that they are drawn conditional on."""
+    given_own: bool
+    """Whether those are the family's own, or shared."""
 
 
 class Sampler:
-    def __init__(self, question: Question, space: Space, scorer: Scorer, meter: Meter) -> None:
-        self.space, self.scorer, self.meter, self.layout = space, scorer, meter, Layout(question)
-        self._explorer, self._alone = Explorer(question), False
-        self._explorers: dict[tuple[int, int, int], Components] = {}
-        self.local_size = self.layout.local_size(space.families.relations)
-        self.shared = self._shared_proposal() if self.layout.shared else None
-        self._blocks = [self._blocks_of(int(effect), row) for effect, row in zip(*space.families, strict=True)]
-        self.apart: Flags = np.array([not self.layout.shared_columns(row) for row in space.families.relations])
-        """[family]: whether it takes no shared unknown, and so integrates on its own."""
+    def __init__(
+        self, question: Question, space: Space, scorer: Scorer, meter: Meter, coupler: Coupler | None = None
+    ) -> None:
+        self.space, self.scorer, self.coupler, self.meter = space, scorer, coupler, meter
+        self.layout, self._explorer, self._alone = layout_of(question), Explorer(question), False
+        self.local_size, places = self.layout.local_size(space.families), list(self.layout.places(space.families))
+        self.takes = np.zeros((space.size, len(self.layout.shared)), np.bool_)
+        """[family, shared score]"""
+        for mechanism, family, _, _ in places:
+            self.takes[family] |= np.isin(self.layout.shared, mechanism.unknowns(own=False))
+        self.shared = self._shared_proposal() if self.layout.shared or coupler else None
+        self._blocks = self._local_blocks(places)
+        self.apart: Flags = (self.takes.sum(axis=1) == 0) & (coupler is None)
+        """[family]: whether it shares nothing with any other, and so integrates on its own."""
+        self.dropped = np.full((2, len(space.nodes), len(space.nodes)), -math.inf)
         self.dropped_links = np.zeros((len(space.nodes), len(space.nodes), 3))
-        """[cause, effect, relation]: roughly what the families that were left out would have added."""
+        """Roughly what the families that were left out would have added to `log_sides`, and to `links`."""
 
     @property
     def dimensions(self) -> int:
@@ -85,50 +99,61 @@ class Sampler:
         return self.shared is None and not self._alone
 
     def _shared_proposal(self) -> SharedProposal:
-        (effects, relations), parts = self.space.families, []
-        for relation in (Relation.GENERATIVE, Relation.PREVENTATIVE):
-            if names := self.layout.of[relation]:
+        (effects, relations), layout, parts = self.space.families, self.layout, []
+        for relation, usual in layout.usual.items():
+            if names := [name for name in layout.shared if name in usual.stated()]:
                 rows, causes = np.nonzero(relations == relation)
-                pairs = sorted({*zip(causes.tolist(), effects[rows].tolist(), strict=True)})
-                start = self.layout.shared.index(names[0])
-                parts.append(
-                    (slice(start, start + len(names)), Proposal(self._explorer.links(names, pairs, 12), 0, 14))
+                pairs, start = (
+                    sorted({*zip(causes.tolist(), effects[rows].tolist(), strict=True)}),
+                    layout.shared.index(names[0]),
                 )
-        return SharedProposal(len(self.layout.shared), parts)
+                explorer = self._explorer.links(usual, names, pairs, _SHARED_PEAKS)
+                parts.append((slice(start, start + len(names)), Proposal(explorer, 0, _SHARED_COMPONENTS)))
+        return SharedProposal(len(layout.shared), parts)
 
-    def _blocks_of(self, effect: int, relations: Relations) -> list[_Block]:
-        layout, blocks = self.layout, []
-        linked: list[int] = []
-        for parent, cause in enumerate(np.flatnonzero(relations).tolist() if layout.width else ()):
-            if names := layout.of[Relation(relations[cause])]:
-                if (key := (cause, effect, int(relations[cause]))) not in self._explorers:
-                    self._explorers[key] = self._explorer.links(names, [(cause, effect)], 5)
-                start = len(layout.background) + parent * layout.width
-                blocks.append(_Block(Proposal(self._explorers[key], 0, 8), slice(start, start + len(names)), []))
-                linked += range(start, start + len(names))
-        if names := layout.background:
-            if (key := (effect, effect, 0)) not in self._explorers:
-                self._explorers[key] = self._explorer.background(names, effect)
-            # The background takes up what the links leave unexplained, so it is drawn last and given them.
-            given = linked or layout.shared_columns(relations)
-            proposal = Proposal(self._explorers[key], len(given), 3 * len(names) - 1 + 2 * bool(linked))
-            blocks.append(_Block(proposal, slice(len(names)), given))
+    def _local_blocks(self, places: list[Places]) -> list[list[_Block]]:
+        blocks: list[list[_Block]] = [[] for _ in range(self.space.size)]
+        # The background takes up what the links leave unexplained, so it is drawn last and given them.
+        for mechanism, families, causes, firsts in sorted(places, key=lambda each: not each.mechanism.relation):
+            names, explorers = mechanism.unknowns(own=True), {}
+            for family, cause, first in (
+                zip(families.tolist(), causes.tolist(), firsts.tolist(), strict=True) if names else ()
+            ):
+                pair, columns = (cause, int(self.space.families.effect[family])), slice(first, first + len(names))
+                if pair not in explorers:
+                    explorers[pair] = (
+                        self._explorer.links(mechanism, names, [pair], _OWN_PEAKS)
+                        if mechanism.relation
+                        else self._explorer.background(mechanism, names, pair[1])
+                    )
+                if mechanism.relation:
+                    blocks[family].append(_Block(Proposal(explorers[pair], 0, _OWN_COMPONENTS), columns, [], False))
+                    continue
+                linked = [
+                    column for block in blocks[family] for column in range(block.columns.start, block.columns.stop)
+                ]
+                given = linked or np.flatnonzero(self.takes[family]).tolist()
+                proposal = Proposal(explorers[pair], len(given), 3 * len(names) - 1 + 2 * bool(linked))
+                blocks[family].append(_Block(proposal, columns, given, bool(linked)))
         return blocks
 
-    def keep(self, kept: Flags, chances: Floats) -> None:
+    def keep(self, kept: Flags, mixture: Mixture) -> None:
         """Go on with these families alone."""
         chosen, scored = np.flatnonzero(kept), self.space.scored
-        self.dropped_links[:, scored] += self.space.links((chances * ~kept)[np.newaxis])[0][:, scored]
-        self.space, self.apart = self.space.restricted(chosen), self.apart[chosen]
+        self.dropped_links[:, scored] += self.space.links((mixture.chances * ~kept)[np.newaxis])[0][:, scored]
+        rows = np.unique(resample(mixture.weights, _ROWS_FOR_DROPPED, np.random.default_rng(0)))
+        log_weights = np.full(len(rows), -math.log(len(rows)))
+        self.dropped = np.logaddexp(self.dropped, self.space.log_sides(mixture.table[rows], log_weights, ~kept))
+        self.space, self.apart, self.takes = self.space.restricted(chosen), self.apart[chosen], self.takes[chosen]
         self._blocks = [self._blocks[family] for family in chosen]
 
     def alone(self, members: Ints) -> "Sampler":
         """A sampler for one structure, with proposals of its own that start from these."""
         other = copy.copy(self)
         other._alone = True
-        other.space, other.apart = self.space.alone(members), self.apart[members]
-        used = self.layout.shared_columns(other.space.families.relations.ravel())
-        other.shared = self.shared.only(used) if self.shared and used else None
+        other.space, other.apart, other.takes = self.space.alone(members), self.apart[members], self.takes[members]
+        used = np.flatnonzero(other.takes.any(axis=0)).tolist()
+        other.shared = self.shared.only(used) if self.shared and (used or self.coupler) else None
         other._blocks = [
             [each._replace(proposal=copy.copy(each.proposal)) for each in self._blocks[f]] for f in members
         ]
@@ -139,22 +164,25 @@ class Sampler:
         shared, log_weights = np.zeros((count, first)), np.zeros(count)
         if self.shared:
             shared, log_weights = self.shared.draw(uniforms[:, :first])
-        local, offsets = np.zeros((count, space.size, self.local_size)), np.zeros((count, space.size))
+        local, (table, bias) = np.zeros((count, space.size, self.local_size)), np.zeros((2, count, space.size))
         for family, blocks in enumerate(self._blocks):
-            for proposal, columns, given in blocks:
+            for proposal, columns, given, given_own in blocks:
                 own = uniforms[:, first + space.slot[family] :: len(space.scored)][:, columns]
-                before = local[:, family] if self.layout.width else shared
-                local[:, family, columns], log_ratio = proposal.draw(before[:, given], own)
-                offsets[:, family] += log_ratio
+                local[:, family, columns], log_ratio = proposal.draw(
+                    (local[:, family] if given_own else shared)[:, given], own
+                )
+                table[:, family] += log_ratio
         self.meter.spend(count * (_WORK_PER_CELL * space.size + _WORK_PER_BLOCK * sum(map(len, self._blocks))))
         if self.shared:
             self.meter.spend(count * WEIGHINGS_PER_DRAW * WORK_PER_GATE * len(space.circuit.gates))
-        table = offsets.copy()
-        step = max(_CHUNK_CELLS // (space.size * (len(space.nodes) if self.layout.width else 1)), 2)
-        for rows in np.array_split(np.arange(count), max(count // step, 1)):
-            values = self.layout.values(space.families.relations, shared[rows], local[rows])
-            table[rows] += self.scorer(space.families, values)
-        return Draws(shared, log_weights, local, offsets, table)
+        cells = max(space.size * (len(space.nodes) if self.layout.local_links else 1), len(space.nodes) ** 2)
+        couplings = []
+        for rows in np.array_split(np.arange(count), max(count // max(_CHUNK_CELLS // cells, 2), 1)):
+            values = self.layout.values(space.families, shared[rows], local[rows])
+            log_likelihood, _, bias[rows] = self.scorer(space.families, values).bounded()
+            table[rows] += log_likelihood
+            couplings.append(self.coupler(space, values) if self.coupler else log_likelihood[:, :0])
+        return Draws(shared, log_weights, np.concatenate(couplings), local, table, bias)
 
     def mixture(self, draws: Draws, runs: int = 1) -> Mixture:
         """A family that integrates on its own has its mean over each run in place of its draws."""
@@ -165,12 +193,18 @@ class Sampler:
             return Mixture(self.space, means, np.full(runs, -np.log(runs)))
         table = table.copy()
         table[:, :, self.apart] = means[:, np.newaxis]
-        return Mixture(self.space, table.reshape(count, -1), draws.log_weights - np.log(count))
+        return Mixture(self.space, table.reshape(count, -1), draws.log_weights - np.log(count), draws.couplings)
 
     def refit_local(self, draws: Draws, weights: Floats, exploring: float, rng: np.random.Generator) -> None:
         """`weights` is [family, draw]."""
         for family, blocks in enumerate(self._blocks):
-            for proposal, columns, given in blocks:
-                before = draws.local[:, family] if self.layout.width else draws.shared
+            for proposal, columns, given, given_own in blocks:
+                before = draws.local[:, family] if given_own else draws.shared
                 proposal.refit(before[:, given], draws.local[:, family, columns], weights[family], exploring, rng)
         self.meter.spend(sum(map(len, self._blocks)) * (150 + 0.03 * len(draws.table)))
+
+    def doubted(self, draws: Draws, runs: int = 1) -> tuple[Mixture, Mixture]:
+        """The mixture with every score lowered by its bias, and raised by it. Upper bounds can rise no further."""
+        shifts = (-draws.bias, np.where(draws.bias < math.inf, draws.bias, 0.0))
+        lower, upper = (self.mixture(draws._replace(table=draws.table + shift), runs) for shift in shifts)
+        return lower, upper

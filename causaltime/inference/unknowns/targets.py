@@ -1,6 +1,7 @@
 """What the proposals are aimed at: the posterior of the unknowns under each structure that has to be scored."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +22,11 @@ class Targets(NamedTuple):
     """[structure]"""
 
 
-def targets_of(mixture: Mixture, top: int, named: tuple[Structure, ...]) -> Targets:
+def targets_of(mixture: Mixture, top: int, named: Sequence[Structure]) -> Targets:
     """The structures that would be reported; of very many, the best and an even spread of the rest."""
     members = mixture.leaders(top, quickly=True) if top else np.empty((0, len(mixture.space.scored)), np.int64)
     members = members[(-mixture.log_posterior(members)).argsort(kind="stable")]
-    members = members[: top if mixture.space.listed is None else None]
+    members = members[: None if mixture.space.as_given else top]
     if named:
         members = np.concatenate((members, mixture.space.members(named)))
     if len(members) > _MOST_TARGETS:
@@ -48,7 +49,7 @@ def normalised(log_weights: Floats, elite: int = 1) -> Floats:
 def structure_terms(mixture: Mixture, members: Ints) -> Floats:
     """[structure, row]: the log of each row's term in the structure's likelihood."""
     terms = np.tile(mixture.log_weights, (len(members), 1))
-    for families in members.T:
+    for families in mixture.columns_of(members).T:
         terms += mixture.columns[families]
     return terms
 

@@ -2,7 +2,7 @@
 
 from causaltime.model.errors import Refusal
 from causaltime.model.hypotheses import Relation
-from causaltime.model.parameters import GammaLaw
+from causaltime.model.laws import Gamma
 from causaltime.model.question import Question
 
 
@@ -11,6 +11,10 @@ def check(question: Question) -> None:
         return
     prevented = {link.effect for link in question.hypotheses.allowed_links if link.relation is Relation.PREVENTATIVE}
     advice = 'or leave out "prevention": "factorised".'
+    links = [link for link in question.hypotheses.allowed_links if link.effect in prevented]
+    if question.options.resolution or any(question.model.mechanism(link).law.kind != "gamma" for link in links):
+        detail = "The thesis's closed form is defined for gamma laws on an exact clock. Give those,"
+        raise Refusal(("options", "prevention"), f"{detail} {advice}")
     for index, timeline in enumerate(question.timelines):
         for node in sorted(prevented):
             if node in timeline.blocks:
@@ -31,5 +35,5 @@ def family_cost(question: Question) -> float:
     ]
     activations = sum(map(len, series))
     prevention = any(link.relation is Relation.PREVENTATIVE for link in hypotheses.allowed_links)
-    regular = isinstance(question.model.background, GammaLaw)
+    regular = any(isinstance(question.model.background_of(node).law, Gamma) for node in hypotheses.scored_nodes)
     return 0.3 * len(question.timelines) + activations * 0.2 * (5 if prevention else 1) * (5 if regular else 1)

@@ -6,14 +6,18 @@ out in the tail its delay lies, where a cut on the delay alone would make real t
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from causaltime.kernels.compiling import loop, subroutine
-from causaltime.kernels.gamma import log_density
-from causaltime.model.arrays import Floats, Ints
-from causaltime.schemes.event.causes import Records, log_effect
+from causaltime.kernels.constants import ZERO
+from causaltime.kernels.law_record import Law
+from causaltime.kernels.laws import (
+    log_recorded,
+)
+from causaltime.model.arrays import Floats, Ints, Records
+from causaltime.schemes.event.causes import log_effect
 
 BACKGROUND = -1
 _BOUND = 30.0
@@ -40,13 +44,13 @@ def out_of_reach(delays: Records, lag: float, wanted: float) -> bool:
     """Whether every delay law's log density stays under `wanted`, from this lag on."""
     for index in range(len(delays)):
         law = delays[index]
-        if law.rate * lag < law.shape - 1.0 or log_density(lag, law.shape, law.rate, law.scale) >= wanted:
+        if lag <= law.mode + law.step or log_recorded(law, lag) > wanted:
             return False
     return True
 
 
 @loop
-def _is_bound(cause: Any) -> bool:
+def _is_bound(cause: Law) -> bool:
     return bool(cause.log_strength - cause.log_idle > 2.0 * _BOUND)
 
 
@@ -84,104 +88,135 @@ def _raise_prices(
     return scans
 
 
+class _Search(NamedTuple):
+    """Room for Dijkstra's search from a new event, through taken causes, to a free cause or the background."""
+
+    event_of: Ints
+    """[cause]: the event that has it, or -1."""
+    distance: Floats
+    reached_from: Ints
+    """[cause]: the event that would take it over."""
+    frontier: Ints
+    """The causes reached so far, the settled ones first."""
+
+
+class _Path(NamedTuple):
+    """The shortest way found so far, which ends with this event taking this cause."""
+
+    length: float
+    event: int
+    cause: int
+
+
+@loop
+def _scan(
+    causes: Records,
+    delays: Records,
+    time: float,
+    event: int,
+    so_far: float,
+    best: Assignment,
+    search: _Search,
+    shortest: _Path,
+    reached: int,
+) -> tuple[_Path, int, int]:
+    """Offer each earlier cause to an event `so_far` along the path. Returns the shortest, the reached and the scans."""
+    start, least = so_far + best.profit[event], so_far if reached else -math.inf
+    for index in range(best.earlier[event] - 1, -1, -1):
+        cause = causes[index]
+        effect = log_effect(cause, time)
+        step = start - (effect - cause.log_idle - best.price[index])
+        if step >= shortest.length:
+            wanted = start - shortest.length - best.ceiling[index]
+            if effect - cause.log_strength <= wanted and out_of_reach(delays, time - cause.time, wanted):
+                return shortest, reached, best.earlier[event] - index
+        elif search.event_of[index] < 0:
+            shortest = _Path(max(step, least), event, index)
+        elif max(step, least) < search.distance[index]:
+            if search.distance[index] == math.inf:
+                search.frontier[reached], reached = index, reached + 1
+            search.distance[index], search.reached_from[index] = max(step, least), event
+    return shortest, reached, best.earlier[event]
+
+
+@loop
+def _add_event(
+    causes: Records,
+    delays: Records,
+    events: Floats,
+    log_background: Floats,
+    new: int,
+    best: Assignment,
+    search: _Search,
+) -> tuple[int, int]:
+    """Make room for one more event, by a shortest augmenting path.
+
+    Returns the first cause whose price rose, or -1 if no assignment can explain the event; and the scans.
+    """
+    event_of, distance, reached_from, frontier = search
+    shortest, event, so_far, settled, reached, scans = _Path(math.inf, new, ZERO + BACKGROUND), new, 0.0, 0, ZERO, 0
+    while True:
+        length = so_far + best.profit[event] - log_background[event]
+        if length < shortest.length:
+            shortest = _Path(length, event, ZERO + BACKGROUND)
+        shortest, reached, more = _scan(causes, delays, events[event], event, so_far, best, search, shortest, reached)
+        nearest, scans = settled, scans + more
+        for place in range(settled, reached):
+            nearest = place if distance[frontier[place]] < distance[frontier[nearest]] else nearest
+        if settled == reached or distance[frontier[nearest]] >= shortest.length:
+            break
+        frontier[settled], frontier[nearest] = frontier[nearest], frontier[settled]
+        event, so_far, settled = event_of[frontier[settled]], distance[frontier[settled]], settled + 1
+    if shortest.length == math.inf:
+        return -1, scans
+
+    best.profit[new], stale = -shortest.length, best.earlier[new]
+    for place in range(reached):
+        index = frontier[place]
+        if place < settled:
+            best.price[index] += shortest.length - distance[index]
+            best.profit[event_of[index]] -= shortest.length - distance[index]
+            stale = min(stale, index)
+        distance[index] = math.inf
+    _, event, cause = shortest
+    while True:
+        freed, best.cause[event] = best.cause[event], cause
+        if cause != BACKGROUND:
+            event_of[cause] = event
+        if event == new:
+            return stale, scans
+        event, cause = reached_from[freed], freed
+
+
 @subroutine
 def assign(
     causes: Records, delays: Records, events: Floats, log_background: Floats, most_scans: float
-) -> tuple[Assignment, float]:
-    """Add the events in time order, each by a shortest augmenting path. Gives up once it passes `most_scans`."""
-    cause_of, earlier = np.empty(len(events), np.int64), np.empty(len(events), np.int64)
-    profit, price, ceiling = np.zeros(len(events)), np.zeros(len(causes)), np.empty(len(causes))
-    event_of, reached_from = np.full(len(causes), -1, np.int64), np.empty(len(causes), np.int64)
-    distance, frontier = np.full(len(causes), math.inf), np.empty(len(causes), np.int64)
-    best = Assignment(cause_of, profit, price, ceiling, earlier)
-    scans, seen, stale, unraised, untaken = 0.0, 0, 0, 0, 0
-    for newcomer in range(len(events) + 1):
-        while seen < len(causes) and (newcomer == len(events) or causes[seen].time < events[newcomer]):
+) -> tuple[Assignment, float, bool]:
+    """The best assignment, the scans that it took, and whether there is one. Gives up past `most_scans`."""
+    count, size = len(causes), len(events)
+    best = Assignment(
+        np.empty(size, np.int64), np.zeros(size), np.zeros(count), np.empty(count), np.empty(size, np.int64)
+    )
+    search = _Search(
+        np.full(count, -1, np.int64), np.full(count, math.inf), np.empty(count, np.int64), np.empty(count, np.int64)
+    )
+    scans, seen, stale, unraised, untaken = 0.0, 0, 0, ZERO, 0
+    for new in range(size + 1):
+        while seen < count and (new == size or causes[seen].time < events[new]):
             seen += 1
         for index in range(stale, seen):
-            offer = causes[index].log_strength - causes[index].log_idle - price[index]
-            ceiling[index] = max(offer, ceiling[index - 1]) if index else offer
-        if newcomer == len(events) or scans > most_scans:
+            offer = causes[index].log_strength - causes[index].log_idle - best.price[index]
+            best.ceiling[index] = max(offer, best.ceiling[index - 1]) if index else offer
+        if new == size or scans > most_scans:
             break
-        earlier[newcomer], cause_of[newcomer], stale = seen, BACKGROUND, seen
-
-        # Dijkstra's search, which ends at a free cause or at the background. `frontier[:settled]` is final.
-        shortest, last_event, last_cause = math.inf, newcomer, BACKGROUND
-        event, so_far, settled, reached = newcomer, 0.0, 0, 0
-        while True:
-            start = so_far + profit[event]
-            if start - log_background[event] < shortest:
-                shortest, last_event, last_cause = start - log_background[event], event, BACKGROUND
-            for index in range(earlier[event] - 1, -1, -1):
-                cause = causes[index]
-                scans += 1.0
-                effect = log_effect(cause, events[event])
-                step = start - (effect - cause.log_idle - price[index])
-                if step >= shortest:
-                    wanted = start - shortest - ceiling[index]
-                    if effect - cause.log_strength < wanted and out_of_reach(
-                        delays, events[event] - cause.time, wanted
-                    ):
-                        break
-                    continue
-                step = step if event == newcomer else max(step, so_far)
-                if event_of[index] < 0:
-                    shortest, last_event, last_cause = step, event, index
-                elif step < distance[index]:
-                    if distance[index] == math.inf:
-                        frontier[reached] = index
-                        reached += 1
-                    distance[index], reached_from[index] = step, event
-            nearest = settled
-            for place in range(settled, reached):
-                if distance[frontier[place]] < distance[frontier[nearest]]:
-                    nearest = place
-            if settled == reached or distance[frontier[nearest]] >= shortest:
-                break
-            frontier[settled], frontier[nearest] = frontier[nearest], frontier[settled]
-            event, so_far = event_of[frontier[settled]], distance[frontier[settled]]
-            settled += 1
-
-        profit[newcomer] = -shortest
-        for place in range(reached):
-            index = frontier[place]
-            if place < settled:
-                price[index] += shortest - distance[index]
-                profit[event_of[index]] -= shortest - distance[index]
-                stale = min(stale, index)
-            distance[index] = math.inf
-        while True:
-            freed, cause_of[last_event] = cause_of[last_event], last_cause
-            if last_cause != BACKGROUND:
-                event_of[last_cause] = last_event
-            if last_event == newcomer:
-                break
-            last_event, last_cause = reached_from[freed], freed
-
-        while untaken < seen and (event_of[untaken] >= 0 or not _is_bound(causes[untaken])):
+        best.earlier[new], best.cause[new] = seen, BACKGROUND
+        stale, more = _add_event(causes, delays, events, log_background, new, best, search)
+        scans += more
+        if stale < 0:
+            return best, scans, False
+        while untaken < seen and (search.event_of[untaken] >= 0 or not _is_bound(causes[untaken])):
             untaken += 1
         if untaken == seen:
-            scans += _raise_prices(causes, delays, events, log_background, best, event_of[:seen], unraised)
+            scans += _raise_prices(causes, delays, events, log_background, best, search.event_of[:seen], unraised)
             stale, unraised = min(stale, unraised), seen
-    return best, scans
-
-
-@subroutine
-def log_greedy(causes: Records, events: Floats, log_rate: float) -> float:
-    """The log weight of one passable assignment, in linear time: for a family too tangled to sum at this effort."""
-    waiting, oldest, top, seen, total = np.empty(len(causes), np.int64), 0, 0, 0, 0.0
-    for index in range(len(causes)):
-        total += causes[index].log_idle
-    for time in events:
-        while seen < len(causes) and causes[seen].time < time:
-            waiting[top], top, seen = seen, top + 1, seen + 1
-        by_oldest = by_newest = -math.inf
-        if top > oldest:
-            by_oldest = log_effect(causes[waiting[oldest]], time) - causes[waiting[oldest]].log_idle
-            by_newest = log_effect(causes[waiting[top - 1]], time) - causes[waiting[top - 1]].log_idle
-        total += max(log_rate, by_oldest, by_newest)
-        if by_oldest > max(log_rate, by_newest):
-            oldest += 1
-        elif by_newest > log_rate:
-            top -= 1
-    return total
+    return best, scans, True

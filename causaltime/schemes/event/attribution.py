@@ -4,17 +4,21 @@ from collections import defaultdict
 
 import numpy as np
 
+from causaltime.kernels.chance import new_stream
+from causaltime.kernels.thinning import thin
 from causaltime.model.answer import Attribution
-from causaltime.model.arrays import Floats
+from causaltime.model.arrays import Floats, Ints
 from causaltime.model.question import Question
+from causaltime.model.timeline import Timeline
 from causaltime.schemes.event.effort import for_attribution
 from causaltime.schemes.event.families import TRACES
-from causaltime.schemes.event.scorer import Scorer, finished
+from causaltime.schemes.event.scorer import Scorer
 from causaltime.schemes.likelihood import Families, Values
 
 LEAST_CHANCE = 1e-9
 """Less likely causes are left out."""
-_MOST_TERMS = 512
+_MOST_TERMS, _LEAST_WEIGHT = 512, 1e-12
+"""Of the families and draws that are averaged, for each effect."""
 
 
 def attribute(
@@ -26,38 +30,39 @@ def attribute(
     for own in families.by_effect():
         effect = int(families.effect[own[0]])
         # Family by family: draws weigh alike, so an even stride across them would hit the same families in each.
-        kept = _thinned(weights[:, own].T.ravel(), rng)
-        family, draw = np.divmod(np.flatnonzero(kept), len(weights))
-        family, shares = own[family], kept[kept > 0] / kept.sum()
+        kept = weights[:, own].T.flatten()
+        kept[kept < _LEAST_WEIGHT] = 0.0
+        thin(kept, _MOST_TERMS, -1, new_stream(rng))
+        family, draw = np.divmod(np.flatnonzero(kept > 0), len(weights))
+        family, shares = own[family], kept[kept > 0] / kept[kept > 0].sum()
         terms = values.at(draw[np.newaxis], family)
         members = Families(families.effect[family], families.relations[family])
         scores, details = scorer.run(members, terms, for_attribution(len(family)), rng, TRACES)
-        finished(scores)
+        scores.computed()
         by_timeline = defaultdict(list)
         for detail in details:
-            by_timeline[detail.timeline].append(detail.rows * (1, 1, 1, shares[detail.family]))
+            by_timeline[detail.timeline].append(detail.outcome.rows * (1, 1, 1, shares[detail.family]))
         for index, timeline in enumerate(timelines):
             row = effect * len(timelines) + index
             events = evidence.events[evidence.event_starts[row] : evidence.event_starts[row + 1]]
             pairs = np.concatenate([np.empty((0, 4)), *by_timeline[index]])
-            # Report the caller's own numbers, which the shift to a clock from zero may have rounded.
-            given = {
-                time - timeline.start: time
-                for series in (timeline.events, timeline.interventions)
-                for times in series.values()
-                for time in times.tolist()
-            }
-            for time, node, cause_time, chance in _by_event(events, pairs):
-                cause = (None, None) if node < 0 else (nodes[node], given[cause_time])
-                found.append(Attribution(index, nodes[effect], given[time], cause[0], cause[1], chance))
+            rows = _by_event(_as_given(timeline, events), pairs, timeline)
+            found += [
+                Attribution(
+                    index, nodes[effect], time, None if node < 0 else nodes[node], None if node < 0 else since, chance
+                )
+                for time, node, since, chance in rows
+            ]
     return tuple(sorted(found, key=lambda each: (each.timeline, each.time, each.node, -each.probability)))
 
 
-def _by_event(events: Floats, pairs: Floats) -> list[tuple[float, int, float, float]]:
+def _by_event(events: Floats, pairs: Floats, timeline: Timeline) -> list[tuple[float, int, float, float]]:
     """(time, cause's node or -1 for the background, cause's time, chance), from `plan.taken_pairs` rows."""
     times, place, ties = np.unique(events, return_inverse=True, return_counts=True)
     event = place[pairs[:, 0].astype(np.int64)]
-    keys, which = np.unique(np.column_stack((event, pairs[:, 1:3])), axis=0, return_inverse=True)
+    keys, which = np.unique(
+        np.column_stack((event, pairs[:, 1], _as_given(timeline, pairs[:, 2]))), axis=0, return_inverse=True
+    )
     chances = np.bincount(which.ravel(), pairs[:, 3] / ties[event], len(keys))
     caused = keys[:, 0].astype(np.int64)
     rest = 1.0 - np.bincount(caused, chances, len(times))
@@ -74,13 +79,27 @@ def _by_event(events: Floats, pairs: Floats) -> list[tuple[float, int, float, fl
     return [(*row[:3], min(row[3], 1.0)) for row in rows if row[3] >= LEAST_CHANCE]
 
 
-def _thinned(weights: Floats, rng: np.random.Generator) -> Floats:
-    """The same weights in expectation, with all but about `_MOST_TERMS` set to zero."""
-    weights = np.where(weights > 1e-12, weights, 0.0)
-    if np.count_nonzero(weights) <= _MOST_TERMS:
-        return weights
-    ranked = np.sort(weights)[::-1]
-    unit = (ranked[::-1].cumsum()[::-1][:_MOST_TERMS] / np.arange(_MOST_TERMS, 0, -1)).min()
-    small = np.where(weights < unit, weights, 0.0)
-    drawn = np.diff(np.floor(small.cumsum() / unit + rng.random()), prepend=0.0)
-    return np.asarray(weights - small + unit * drawn)
+def _as_given(timeline: Timeline, times: Floats) -> Floats:
+    """The caller's own numbers for these times, which the kernels' clock may have moved a little."""
+    given = np.unique(np.concatenate([[timeline.start], *timeline.events.values(), *timeline.interventions.values()]))
+    return given[((given[1:] + given[:-1]) / 2 - timeline.start).searchsorted(times)]
+
+
+def tie_shares(scorer: Scorer, families: Families, values: Values, ticks: Ints, rng: np.random.Generator) -> Floats:
+    """As `Likelihood.tie_shares`."""
+    evidence, effort = scorer.evidence, for_attribution(len(values.links) * len(families.effect))
+    shares = np.zeros((len(values.links), len(families.effect), ticks.max() + 1, families.relations.shape[1]))
+    scores, details = scorer.run(families, values, effort, rng, TRACES)
+    scores.computed()
+    if details:
+        sizes, pairs = (
+            [len(each.outcome.rows) for each in details],
+            np.concatenate([each.outcome.rows for each in details]),
+        )
+        draw, family, timeline = np.array([each[:3] for each in details]).repeat(sizes, axis=0).T
+        event = evidence.event_starts[families.effect[family] * len(evidence.lengths) + timeline] + pairs[:, 0].astype(
+            int
+        )
+        tied = (ticks[event] >= 0) & (evidence.events[event] - pairs[:, 2] < evidence.step / 2)
+        np.add.at(shares, (draw[tied], family[tied], ticks[event[tied]], pairs[tied, 1].astype(int)), pairs[tied, 3])
+    return shares

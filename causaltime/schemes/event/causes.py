@@ -1,29 +1,31 @@
 """A family's view of one timeline: the activations of its parents, each with the law of its link."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from causaltime.kernels.compiling import loop
-from causaltime.kernels.constants import GENERATIVE
-from causaltime.kernels.gamma import log_add, log_density, log_scale, log_survival
-from causaltime.model.arrays import Floats, Ints, Relations
-from causaltime.schemes.evidence import Evidence
-from causaltime.schemes.likelihood import DELAY_MEAN, DELAY_SHAPE, STRENGTH, WINDOW_MEAN, WINDOW_SHAPE, WINDOW_STRENGTH
-
-Records = NDArray[Any]
-
-CAUSE = np.dtype(
-    [(name, np.float64) for name in ("shape", "rate", "scale", "strength", "log_strength", "time", "log_idle")]
-    + [("node", np.int64)]
+from causaltime.kernels.constants import GENERATIVE, ZERO
+from causaltime.kernels.law_record import Law
+from causaltime.kernels.laws import (
+    log_density,
+    log_recorded,
+    log_survival,
+    set_law,
 )
-"""An activation of a parent: the gamma law of its delay or window, and the chance that it comes into play.
-`log_idle` is log u, the chance that it left no visible effect."""
+from causaltime.kernels.laws.gamma import prepare
+from causaltime.kernels.logs import log_add
+from causaltime.kernels.search import seek
+from causaltime.model.arrays import Floats, Ints, Records, Relations
+from causaltime.schemes.evidence import Evidence
+from causaltime.schemes.likelihood import DELAY, WINDOW
 
-LAW = CAUSE
-"""A law alone fills the first five fields. Sharing the type lets each kernel be compiled once for both."""
+NEVER_IDLE = -1e7
+"""Stands in for the log of a zero chance of leaving no effect, so that odds stay finite. A sum that has had to take
+it is zero: see `possible`."""
+_LOST_IN_ROUNDING = 38.0
+"""In nats."""
 
 
 class Episode(NamedTuple):
@@ -55,40 +57,51 @@ def in_time_order(evidence: Evidence) -> Activations:
 
 
 @loop
-def set_law(law: Any, mean: float, shape: float, strength: float) -> None:
-    law.shape, law.rate, law.strength = shape, shape / mean, strength
-    law.scale, law.log_strength = log_scale(shape, shape / mean), math.log(strength)
+def set_laws(links: Floats, effect: int, evidence: Evidence, delays: Records, windows: Records) -> None:
+    """Fill in the laws of the links into one effect, from [cause or 1, 8] numbers."""
+    for node in range(len(delays)):
+        numbers = links[min(node, len(links) - 1)]
+        set_law(delays[node], numbers[DELAY:], evidence.step)
+        set_law(windows[node], numbers[WINDOW:], 0.0)
+        delays[node].itself = evidence.itself if node == effect and len(delays) > 1 else 0.0
 
 
 @loop
-def set_laws(links: Floats, delays: Records, windows: Records) -> None:
-    """Fill in the laws from [cause or 1, 6] parameter values."""
-    for node in range(len(links)):
-        set_law(delays[node], links[node, DELAY_MEAN], links[node, DELAY_SHAPE], links[node, STRENGTH])
-        set_law(windows[node], links[node, WINDOW_MEAN], links[node, WINDOW_SHAPE], links[node, WINDOW_STRENGTH])
+def set_gaps(law: Law, mean: float, shape: float) -> None:
+    """Make this the gamma law of a background's gaps. With an infinite mean there is no background."""
+    law.kind, law.step, law.itself = 0, 0.0, 0.0
+    prepare(law, mean, shape)
 
 
 @loop
-def log_effect(cause: Any, time: float) -> float:
+def log_effect(cause: Law, time: float) -> float:
     """log w f: the density that this cause brings about an event at that time."""
-    return float(cause.log_strength + log_density(time - cause.time, cause.shape, cause.rate, cause.scale))
+    return float(cause.log_strength + log_recorded(cause, time - cause.time))
 
 
 @loop
-def log_unseen(law: Any, age: float) -> float:
+def log_unseen(law: Law, age: float) -> float:
     """log(1 - w + w S(age)): the link failed, or its effect is still on the way."""
     failure = math.log1p(-law.strength)
-    # Past twice the mean the tail is under 2 f / rate, which is usually lost in the rounding of 1 - w.
-    far = law.rate * age > 2.0 * law.shape
-    if far and log_density(age, law.shape, law.rate, law.scale) - math.log(law.rate) < failure - 38.0:
+    # Past twice the mean, no law's tail is far above the lag times the density. That is usually lost beside 1 - w.
+    if age > 2.0 * law.mean + law.sd and log_density(law, age) + math.log(age) < failure - _LOST_IN_ROUNDING:
         return failure
-    return log_add(failure, law.log_strength + log_survival(age, law.shape, law.rate, law.scale))
+    return max(log_add(failure, law.log_strength + log_survival(law, age)), NEVER_IDLE)
+
+
+@loop
+def possible(log_sum: float, causes: Records) -> float:
+    """The log of a sum over assignments, or -inf if each of them leaves idle a cause that must have acted."""
+    for index in range(len(causes) if log_sum < NEVER_IDLE / 2.0 else 0):
+        if causes[index].log_idle < NEVER_IDLE / 2.0:
+            return -math.inf
+    return log_sum
 
 
 @loop
 def gather(
     activations: Activations,
-    span: tuple[int, int, float, float],
+    span: tuple[float, float, float, float],
     relations: Relations,
     relation: int,
     laws: Records,
@@ -97,26 +110,23 @@ def gather(
 ) -> int:
     """Fill `found` with the activations of the parents in one relation; return how many.
 
-    `span` is the range of activations to look at, the time to stop at, and the time when the node's watch ends.
+    `span` is the times to start and stop at, when the node's watch ends, and what to add to each activation's time.
     `known_idle` remembers each activation's idle chance (NaN if not yet known) for the node's other families.
     """
-    count, (low, high, until, watched) = 0, span
-    for index in range(low, high):
-        time, node = activations.time[index], activations.node[index]
+    count, (since, until, watched, shift), times = 0, span, activations.time
+    for index in range(seek(times, ZERO, len(times), ZERO, since - shift), len(times)):
+        time, node = times[index] + shift, activations.node[index]
         if time >= until:
             break
-        if relations[node] != relation:
+        if relations[node] != relation or laws[min(node, len(laws) - 1)].strength == 0.0:
             continue
-        law, cause = laws[min(node, len(laws) - 1)], found[count]
-        if law.strength == 0.0:
-            continue
-        cause.shape, cause.rate, cause.scale = law.shape, law.rate, law.scale
-        cause.strength, cause.log_strength, cause.time, cause.node = law.strength, law.log_strength, time, node
+        found[count] = laws[min(node, len(laws) - 1)]
+        cause, count = found[count], count + 1
+        cause.time, cause.node = time, node
         if relation == GENERATIVE:
             if math.isnan(known_idle[index]):
-                known_idle[index] = log_unseen(law, watched - time)
+                known_idle[index] = log_unseen(cause, watched - time)
             cause.log_idle = known_idle[index]
-        count += 1
     return count
 
 

@@ -1,56 +1,68 @@
-"""How hard the kernels try. Every setting gives an exact or an unbiased answer; more effort means less noise."""
+"""How hard the kernels try. More effort means a smaller error, and fewer sums that are not computed."""
 
+import math
 from typing import NamedTuple
 
 MOST_CELLS = 8_000_000
 """The most entries in any one table of pairs, scenarios or ticks, which bounds memory."""
 
+ROUGH_GRID, FINE_GRID = 1.5, 6.0
+"""Values of `fineness`: where noise from the windows outweighs quadrature's error, and where the sum counts as exact."""
+_FEW_FAMILIES = 256
+_FEW_TERMS = 64
+
 
 class Effort(NamedTuple):
-    subset_flops: float
-    """The most arithmetic spent on the dense sum, before the sweep takes over."""
-    scans: float
+    subset_flops: float = 0.0
+    """The most arithmetic spent on the sum over subsets, before the sweep takes over."""
+    scans: float = 4e6
     """The most cause-event pairs examined in one timeline, beyond a fixed number for each activation."""
-    exact_states: int
+    exact_states: int = 0
     """The most states held in an attempt to sweep without resampling."""
-    states: int
+    states: int = 8
     """The states kept by each resampling sweep."""
-    scenarios: int
+    scenarios: int = 8
     """The draws of each prevention window in one replicate; a power of two."""
-    replicates: int
-    fineness: float
+    replicates: int = 1
+    fineness: float = ROUGH_GRID
     """Quadrature nodes for each standard deviation of a regular background's gap."""
     far_tails: bool = False
     """Whether windows are drawn far into their tail. That is noisier, but cannot miss an explanation out there."""
     paths: int = 0
     """How many explanations to draw, when that is asked for."""
+    crowd: float = 20.0
+    """With this many causes live at once, belief propagation is nearer the truth than any sweep that can be afforded."""
+    rounds: int = 300
+    """The most rounds of belief propagation."""
 
 
 def first_look(families: int) -> Effort:
     """Exact where that is cheap, and otherwise enough to tell whether a family matters."""
-    few = families <= 256
-    return Effort(1e5 if few else 2e4, 1e5, 256 if few else 0, 8 if few else 4, 8, 2, 6.0, far_tails=True)
+    brief = Effort(subset_flops=2e4, scans=1e5, states=4, replicates=2, fineness=FINE_GRID, far_tails=True, crowd=10.0)
+    return brief._replace(subset_flops=1e5, exact_states=256, states=8) if families <= _FEW_FAMILIES else brief
 
 
 def refined(level: int, far_tails: bool = False) -> Effort:
     """Each level costs about twice the one before."""
-    return Effort(3e7, 1e6 * 2**level, 8192, 32 << level, 8 << level, 8, 6.0, far_tails)
+    sizes = Effort(subset_flops=3e7, scans=1e6 * 2**level, exact_states=8192, states=32 << level, scenarios=8 << level)
+    return sizes._replace(replicates=12, fineness=FINE_GRID, far_tails=far_tails, rounds=3000)
 
 
 def for_attribution(terms: int) -> Effort:
     """The more families and draws are averaged, the less each needs."""
-    return refined(3) if terms <= 64 else Effort(0.0, 4e6, 512, 32, 8, 2, 1.5)
+    return refined(3) if terms <= _FEW_TERMS else Effort(exact_states=512, states=32, replicates=2)
 
 
 def for_pending(paths: int) -> Effort:
-    return Effort(0.0, 4e6, 1024, 512, 256 if paths > 8 else 32, 1, 1.5, paths=paths)
+    """For drawing whole explanations, which only the sweep can."""
+    return Effort(exact_states=1024, states=512, scenarios=256 if paths > 8 else 32, paths=paths, crowd=math.inf)
 
 
 def for_futures(level: int) -> Effort:
     """For one of thousands of simulated futures."""
-    return Effort(1e5, 1e6, 0, 16 << 2 * level, 8 << 2 * level, 1, 1.5)
+    return Effort(subset_flops=1e5, scans=1e6, states=16 << 2 * level, scenarios=8 << 2 * level)
 
 
 def one_estimate(level: int) -> Effort:
     """For one of many parameter draws, whose average absorbs the noise."""
-    return Effort(4e5 * 2**level, 1e6 * 2**level, 0, 8 << level, 1 << level, 1, 1.5)
+    return Effort(subset_flops=4e5 * 2**level, scans=1e6 * 2**level, states=8 << level, scenarios=1 << level)

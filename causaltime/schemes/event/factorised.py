@@ -1,14 +1,22 @@
 """The thesis's closed form for prevention (Appendix A.1): each factor is averaged over the windows on its own."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from causaltime.kernels.compiling import subroutine
-from causaltime.kernels.gamma import log_add, log_density, log_distribution, log_mass, log_scale, log_survival, quantile
-from causaltime.model.arrays import Floats
-from causaltime.schemes.event.causes import Episode, Records
+from causaltime.kernels.law_record import LAW, Law
+from causaltime.kernels.laws import (
+    log_density,
+    log_distribution,
+    log_mass,
+    log_survival,
+    quantile,
+)
+from causaltime.kernels.logs import log_add
+from causaltime.model.arrays import Floats, Records
+from causaltime.schemes.event.causes import Episode, set_gaps
 from causaltime.schemes.event.quadrature import NODES, WEIGHTS
 
 _ORDER = 8
@@ -38,12 +46,12 @@ def cover(preventers: Records, events: Floats, watched: float, finest_sd: float)
         until = watched
         if passed < len(events):
             until = events[passed]
-            log_fits = log_distribution(until - law.time, law.shape, law.rate, law.scale)
+            log_fits = log_distribution(law, until - law.time)
             log_closed += log_add(math.log1p(-law.strength), law.log_strength + log_fits)
         until = min(until, preventers[index + 1].time) if index + 1 < len(preventers) else until
         # Panels are fine while a window may well be open, and few after that.
-        faded = max(faded, law.time + quantile(_LOG_FADED, True, law.shape, law.rate, law.scale))
-        near, width = min(until, faded), 2.0 * min(finest_sd, math.sqrt(law.shape) / law.rate)
+        faded = max(faded, law.time + quantile(law, _LOG_FADED, True))
+        near, width = min(until, faded), 2.0 * min(finest_sd, law.sd)
         near_panels = math.ceil(min(_NEAR_PANELS, (near - law.time) / width))
         far_panels = math.ceil(min(_FAR_PANELS, (until - near) / width))
         for panel in range(near_panels + far_panels):
@@ -56,7 +64,7 @@ def cover(preventers: Records, events: Floats, watched: float, finest_sd: float)
                 time, log_none = low[count] + NODES[_ORDER, node] * (high[count] - low[count]), 0.0
                 for earlier in range(oldest, index + 1):
                     window = preventers[earlier]
-                    still_open = math.exp(log_survival(time - window.time, window.shape, window.rate, window.scale))
+                    still_open = math.exp(log_survival(window, time - window.time))
                     log_none += math.log1p(-window.strength * still_open)
                 chance[count, node] = -math.expm1(log_none)
             count += 1
@@ -77,19 +85,19 @@ def _interpolated(chances: Floats, place: float) -> float:
 
 
 @subroutine
-def log_covered(covered: Cover, origin: float, until: float, shape: float, rate: float) -> float:
-    """log of the integral of m(t) times a gamma density from `origin`, up to `until`, which ends a panel or none."""
-    scale, total = log_scale(shape, rate), -math.inf
+def log_covered(covered: Cover, law: Law, origin: float, until: float) -> float:
+    """log of the integral of m(t) times the law's density from `origin`, up to `until`, which ends a panel or none."""
+    total, power = -math.inf, min((law.mean / law.sd) ** 2 / 3.0, 1.0)
     for panel in range(np.searchsorted(covered.high, origin), len(covered.low)):
         low, high = covered.low[panel] - origin, covered.high[panel] - origin
-        mass = log_mass(low, high, shape, rate, scale)
-        if covered.low[panel] >= until or (rate * low > shape and mass < total - 40.0):
+        mass = log_mass(law, low, high)
+        if covered.low[panel] >= until or (low > law.mean and mass < total - 40.0):
             break
         if mass == -math.inf:
             continue
         # The exact mass times a weighted mean of m stays right for a narrow density. Next to its origin a density has
         # a kink or a pole, so there the nodes are spaced evenly in a power of the lag that makes it smooth.
-        weights, weighted, power = 0.0, 0.0, min(shape / 3.0, 1.0)
+        weights, weighted = 0.0, 0.0
         first = (max(low, 0.0) / high) ** power
         for node in range(_ORDER):
             lag, chance, stretch = low + NODES[_ORDER, node] * (high - low), covered.chance[panel, node], 0.0
@@ -97,7 +105,7 @@ def log_covered(covered: Cover, origin: float, until: float, shape: float, rate:
                 spaced = first + NODES[_ORDER, node] * (1.0 - first)
                 lag, stretch = high * spaced ** (1.0 / power), (1.0 / power - 1.0) * math.log(spaced)
                 chance = _interpolated(covered.chance[panel], (lag - low) / (high - low))
-            log_weight = log_density(lag, shape, rate, scale) + stretch + math.log(high) - mass
+            log_weight = log_density(law, lag) + stretch + math.log(high) - mass
             weight = WEIGHTS[_ORDER, node] * math.exp(max(log_weight, -600.0))
             weights, weighted = weights + weight, weighted + weight * chance
         total = log_add(total, mass + math.log(weighted / weights))
@@ -105,29 +113,27 @@ def log_covered(covered: Cover, origin: float, until: float, shape: float, rate:
 
 
 @subroutine
-def factorised_tick_table(law: Any, episode: Episode, covered: Cover, reach: int) -> tuple[Floats, float]:
+def factorised_tick_table(law: Law, episode: Episode, covered: Cover, reach: int) -> tuple[Floats, float]:
     """As `renewal.tick_table`, with one scenario."""
     events, watched = episode.events, episode.watched
-    table, work = np.full((1, len(events) + 1, reach), -math.inf), 0.0
+    table, gaps, work = np.full((1, len(events) + 1, reach), -math.inf), np.empty(1, LAW), 0.0
+    rate = 1.0 / law.mean if law.sd == law.mean else law.mean / law.sd**2
     for target in range(len(events) + 1):
         until = events[target] if target < len(events) else watched
         for skipped in range(min(reach, target + 1)):
             origin = events[target - skipped - 1] if skipped < target else episode.since
-            lag, total, log_all_hidden, shape = until - origin, -math.inf, 0.0, law.shape
+            lag, total, log_all_hidden, count = until - origin, -math.inf, 0.0, 1
             # A tie is a gap like any other for a Poisson background.
-            if lag == 0.0 and law.shape == 1.0 and target < len(events):
-                total = math.log(law.rate)
+            if lag == 0.0 and law.sd == law.mean and target < len(events):
+                total = math.log(rate)
             while log_all_hidden > -math.inf:
-                scale = log_scale(shape, law.rate)
-                if target < len(events):
-                    term = log_all_hidden + log_density(lag, shape, law.rate, scale)
-                else:
-                    term = log_all_hidden + log_survival(lag, shape, law.rate, scale)
-                total = log_add(total, term)
-                log_all_hidden += log_covered(covered, origin, until, shape, law.rate)
+                set_gaps(gaps[0], count * law.mean, count * (law.mean / law.sd) ** 2)
+                last = log_density(gaps[0], lag) if target < len(events) else log_survival(gaps[0], lag)
+                total = log_add(total, log_all_hidden + last)
+                log_all_hidden += log_covered(covered, gaps[0], origin, until)
                 work += 2.0
-                if log_all_hidden < total - 30.0 - max(0.0, math.log(law.rate) if target < len(events) else 0.0):
+                if log_all_hidden < total - 30.0 - max(0.0, math.log(rate) if target < len(events) else 0.0):
                     break
-                shape += law.shape
+                count += 1
             table[0, target, skipped] = total
     return table, work

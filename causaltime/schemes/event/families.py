@@ -5,22 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causaltime.kernels.compiling import kernel, subroutine
-from causaltime.kernels.constants import GENERATIVE, PREVENTATIVE
-from causaltime.model.arrays import Floats
+from causaltime.kernels.chance import Stream
+from causaltime.kernels.compiling import kernel, loop, subroutine
+from causaltime.kernels.constants import GENERATIVE, PREVENTATIVE, ZERO
+from causaltime.kernels.law_record import LAW
+from causaltime.model.arrays import Floats, Records, Relations
 from causaltime.schemes.event.causes import (
-    CAUSE,
-    LAW,
     Activations,
     Episode,
-    Records,
     first_orphan,
     gather,
-    set_law,
+    possible,
+    set_gaps,
     set_laws,
 )
 from causaltime.schemes.event.effort import Effort
-from causaltime.schemes.event.episode import score_episode
+from causaltime.schemes.event.episode import SUMMED, Outcome, plain_outcome, score_episode
 from causaltime.schemes.event.subsets import Workspace, sum_by_subsets
 from causaltime.schemes.evidence import Evidence
 from causaltime.schemes.likelihood import BACKGROUND_RATE, BACKGROUND_SHAPE, Families, Values
@@ -33,10 +33,13 @@ STRETCH = np.dtype([("timeline", np.int64), ("since", np.float64), ("until", np.
 
 
 class Detail(NamedTuple):
+    draw: int
     family: int
     timeline: int
-    cuts: Floats
-    rows: Floats
+    outcome: Outcome
+    causes: Records
+    events: Floats
+    """These two are empty unless the sum over assignments is still to be done."""
 
 
 @subroutine
@@ -53,6 +56,36 @@ def _within(episode: Episode, since: float, until: float) -> Episode:
     )
 
 
+@subroutine
+def _episode(evidence: Evidence, row: int) -> Episode:
+    events = evidence.events[evidence.event_starts[row] : evidence.event_starts[row + 1]]
+    blocks = evidence.blocks[evidence.block_starts[row] : evidence.block_starts[row + 1]]
+    return Episode(events, blocks, 0.0, evidence.watched[row], evidence.opened[row], False)
+
+
+@loop
+def _prevents(relations: Relations) -> bool:
+    prevents = False
+    for relation in relations:
+        prevents = prevents or relation == PREVENTATIVE
+    return prevents
+
+
+@loop
+def _turn_to(
+    links: Floats, families: Families, family: int, evidence: Evidence, delays: Records, windows: Records, idle: Floats
+) -> None:
+    """Set the laws of a family's links and forget the idle chances, as far as they differ from the last family's."""
+    effect = families.effect[family]
+    fresh = family == 0 or len(links) > 1
+    if fresh or effect != families.effect[family - 1]:
+        if fresh or len(delays) > 1:
+            own = links[min(family, len(links) - 1), min(effect, links.shape[1] - 1)]
+            set_laws(own, effect, evidence, delays, windows)
+        for index in range(len(idle)):
+            idle[index] = math.nan
+
+
 @kernel
 def score_families(
     evidence: Evidence,
@@ -60,90 +93,74 @@ def score_families(
     families: Families,
     stretches: Records,
     values: Values,
+    laws: int,
     factorised: bool,
     effort: Effort,
-    seed: int,
+    stream: Stream,
     most_work: float,
     wanted: int,
     workspace: Workspace,
-) -> tuple[Floats, Floats, float, list[Detail]]:
-    """Log-likelihoods and their variances, [draw, family], NaN where work or memory ran out; the work; the details.
+    scores: Floats,
+) -> tuple[float, int, list[Detail]]:
+    """Add log-likelihoods, variances and biases to `scores` [3, draw, family], until the work runs out.
 
-    If there are `stretches`, each family is scored on its own one alone.
+    Returns the work, how many of the [draw, family] were finished, and the details. If there are `stretches`, each
+    family is scored on its own one alone. `laws` is 1 if all causes have the same.
     """
-    np.random.seed(seed)
-    draws, timelines = len(values.links), len(evidence.lengths)
-    log_likelihood = np.full((draws, len(families.effect)), math.nan)
-    variance = np.zeros((draws, len(families.effect)))
-    longest = 0
+    timelines, count, longest = len(evidence.lengths), len(families.effect), 0
     for timeline in range(timelines):
         longest = max(longest, activations.starts[timeline + 1] - activations.starts[timeline])
-    causes, preventers, known_idle = np.empty(longest, CAUSE), np.empty(longest, CAUSE), np.empty(len(activations.time))
-    delays, windows = np.empty(values.links.shape[2], LAW), np.empty(values.links.shape[2], LAW)
-    backgrounds, details = np.empty(1, LAW), [Detail(0, 0, known_idle, workspace.weights) for _ in range(0)]
-    work, own_links = 0.0, values.links.shape[1] > 1
-    for draw in range(draws):
-        for family in range(len(families.effect)):
-            effect, relations = families.effect[family], families.relations[family]
-            if family == 0 or own_links:
-                set_laws(values.links[draw, family], delays, windows)
-            if family == 0 or own_links or effect != families.effect[family - 1]:
-                for index in range(len(known_idle)):
-                    known_idle[index] = math.nan
-            rate = values.background[draw, min(family, values.background.shape[1] - 1), BACKGROUND_RATE]
-            shape = values.background[draw, min(family, values.background.shape[1] - 1), BACKGROUND_SHAPE]
-            log_rate, total, prevented = math.log(rate), 0.0, False
-            for relation in relations:
-                prevented = prevented or relation == PREVENTATIVE
-            first = stretches[family].timeline if len(stretches) else 0
-            for timeline in range(first, first + 1 if len(stretches) else timelines):
-                row = effect * timelines + timeline
-                watched = evidence.watched[row]
-                episode = Episode(
-                    evidence.events[evidence.event_starts[row] : evidence.event_starts[row + 1]],
-                    evidence.blocks[evidence.block_starts[row] : evidence.block_starts[row + 1]],
-                    0.0,
-                    watched,
-                    evidence.opened[row],
-                    False,
+    causes, preventers, known_idle = np.empty(longest, LAW), np.empty(longest, LAW), np.empty(len(activations.time))
+    delays, windows, gaps, work = np.empty(laws, LAW), np.empty(laws, LAW), np.empty(1, LAW), 0.0
+    details = [Detail(0, 0, 0, plain_outcome(ZERO, 0.0, 0.0, 0.0, 0.0), causes, known_idle) for _ in range(0)]
+    for cell in range(len(values.links) * count):
+        draw, family = divmod(cell, count)
+        _turn_to(values.links[draw], families, family, evidence, delays, windows, known_idle)
+        background, relations = (
+            values.background[draw, min(family, values.background.shape[1] - 1)],
+            families.relations[family],
+        )
+        rate, shape, prevented = background[BACKGROUND_RATE], background[BACKGROUND_SHAPE], _prevents(relations)
+        first, log_rate, total = stretches[family].timeline if len(stretches) else 0, math.log(rate), 0.0
+        for timeline in range(first, first + 1 if len(stretches) else timelines):
+            episode = whole = _episode(evidence, families.effect[family] * timelines + timeline)
+            if len(stretches):
+                episode = _within(whole, stretches[family].since, stretches[family].until)
+            low, high = activations.starts[timeline], activations.starts[timeline + 1]
+            own, idle = (
+                Activations(activations.time[low:high], activations.node[low:high], activations.starts),
+                known_idle[low:high],
+            )
+            span = episode.since, episode.watched, whole.watched
+            live = causes[: gather(own, (*span, 0.0), relations, ZERO + GENERATIVE, delays, idle, causes)]
+            shut, work, trying = 0, work + 0.1 + 0.01 * len(live), effort
+            if rate == 0.0 and first_orphan(live, episode.events) >= 0:
+                total, scores[1, draw, family], scores[2, draw, family] = -math.inf, 0.0, 0.0
+                break
+            if prevented:  # A window opens after the events that its cause ties with.
+                shut = gather(
+                    own, (*span, 2.0 * evidence.lead), relations, ZERO + PREVENTATIVE, windows, idle, preventers
                 )
-                low, high = activations.starts[timeline], activations.starts[timeline + 1]
-                if len(stretches):
-                    episode = _within(episode, stretches[family].since, stretches[family].until)
-                    low += np.searchsorted(activations.time[low:high], episode.since)
-                span = (low, high, episode.watched, watched)
-                count = gather(activations, span, relations, GENERATIVE, delays, known_idle, causes)
-                work += 0.1 + 0.01 * count
-                if rate == 0.0 and first_orphan(causes[:count], episode.events) >= 0:
-                    total, variance[draw, family] = -math.inf, 0.0
-                    break
-                shut = (
-                    gather(activations, span, relations, PREVENTATIVE, windows, known_idle, preventers)
-                    if prevented
-                    else 0
-                )
-                trying = effort
-                if shut == 0 and len(episode.blocks) == 0 and (shape == 1.0 or rate == 0.0) and wanted != TRACES:
-                    log_sum, dense_work = sum_by_subsets(
-                        causes[:count], episode.events, log_rate, effort.subset_flops, workspace
-                    )
-                    work += dense_work
-                    if not math.isnan(log_sum):
-                        total += log_sum - rate * (episode.watched - episode.since)
-                        continue
-                    trying = Effort(0.0, *effort[1:])
-                set_law(backgrounds[0], 1.0 / rate, shape, 1.0)
-                outcome = score_episode(
-                    episode, causes[:count], preventers[:shut], delays, backgrounds[0], factorised and shut > 0,
-                    trying, most_work - work, wanted == TRACES, workspace,
-                )  # fmt: skip
-                total, work = total + outcome.log_likelihood, work + outcome.work
-                variance[draw, family] += outcome.variance
-                if wanted != NO_DETAIL:
-                    details.append(Detail(family, timeline, outcome.cuts, outcome.rows))
-                if work > most_work or not total > -math.inf:
-                    break
-            if work > most_work:
-                return log_likelihood, variance, work, details
-            log_likelihood[draw, family] = total
-    return log_likelihood, variance, work, details
+            if shut == 0 and len(episode.blocks) == 0 and (shape == 1.0 or rate == 0.0) and wanted != TRACES:
+                log_sum, more = sum_by_subsets(live, episode.events, log_rate, effort.subset_flops, workspace)
+                work, trying = work + more, Effort(0.0, *effort[1:])
+                if not math.isnan(log_sum):
+                    total += possible(log_sum, live) - rate * (episode.watched - episode.since)
+                    continue
+            set_gaps(gaps[0], 1.0 / rate, shape)
+            outcome = score_episode(
+                episode, live, preventers[:shut], delays, gaps[0], factorised and shut > 0, trying, most_work - work,
+                wanted == TRACES, stream, workspace,
+            )  # fmt: skip
+            total, work, left = total + outcome.log_likelihood, work + outcome.work, outcome.state != SUMMED
+            scores[1, draw, family] += outcome.variance
+            scores[2, draw, family] += outcome.bias
+            if wanted != NO_DETAIL or left:
+                rest = live[: len(live) * left].copy(), episode.events[: len(episode.events) * left]
+                details.append(Detail(draw, family, timeline, outcome, *rest))
+            if work > most_work or not total > -math.inf:
+                break
+        if work > most_work:
+            return work, cell, details
+        scores[0, draw, family] = total
+    return work, len(values.links) * count, details

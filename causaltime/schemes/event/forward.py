@@ -1,10 +1,10 @@
-"""Following one node's families forward in time, for their likelihoods at many moments in a single pass.
+"""The forward filter: following one node's families in time, for their likelihoods at many moments in a single pass.
 
 The sweep prunes by what comes later, which an earlier moment must not use, and a simulated future does not have yet.
 So here a state is the set of live causes still waiting, and is dropped only when it is already negligible. A later
 surprise can revive such a state: callers with real data check the result against the sweep's.
 
-It serves generative links with laws common to the families, and a Poisson background or none.
+It serves generative links with laws common to the families, on an exact clock, with a Poisson background or none.
 """
 
 import math
@@ -12,14 +12,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from causaltime.kernels.chance import Stream as Luck
 from causaltime.kernels.compiling import kernel, loop
-from causaltime.kernels.gamma import log_density, log_mass, log_survival
-from causaltime.model.arrays import Flags, Floats, Ints
-from causaltime.schemes.event.causes import LAW, Records, set_law
-from causaltime.schemes.event.states import resampling_threshold
-from causaltime.schemes.likelihood import DELAY_MEAN, DELAY_SHAPE, STRENGTH
+from causaltime.kernels.constants import ZERO
+from causaltime.kernels.law_record import LAW
+from causaltime.kernels.laws import (
+    log_density,
+    log_mass,
+    log_survival,
+    set_law,
+)
+from causaltime.kernels.thinning import thin
+from causaltime.model.arrays import Flags, Floats, Ints, Records
+from causaltime.schemes.likelihood import DELAY
 
 SLOTS = 63
+_MOST_EVICTED = 1e-4
+"""The oldest cause gives up its slot only if its chance of still being pending is under this."""
 
 LIVE = np.dtype([(name, np.float64) for name in ("time", "failed", "idle", "factor")] + [("node", np.int64)])
 """A cause that may yet act. `failed` is the chance that it failed or was blocked; `idle` adds that it is pending."""
@@ -42,7 +51,7 @@ class Subject(NamedTuple):
     parents: Flags
     """[family, cause]"""
     links: Floats
-    """[cause or 1, 6]"""
+    """[cause or 1, 8]"""
     rates: Floats
     """[family]"""
     blocks: Floats
@@ -105,8 +114,8 @@ def _wait(beliefs: Beliefs, subject: Subject, laws: Records, time: float, neglig
         law = laws[min(cause.node, len(laws) - 1)]
         for block in range(first, last):
             low, high = max(blocks[block, 0], before) - cause.time, min(blocks[block, 1], time) - cause.time
-            cause.failed += law.strength * math.exp(log_mass(low, high, law.shape, law.rate, law.scale))
-        pending = law.strength * math.exp(log_survival(time - cause.time, law.shape, law.rate, law.scale))
+            cause.failed += law.strength * math.exp(log_mass(law, low, high))
+        pending = law.strength * math.exp(log_survival(law, time - cause.time))
         cause.factor, cause.idle = (cause.failed + pending) / cause.idle, cause.failed + pending
         if pending < negligible * cause.failed or cause.idle < 1e-100:
             beliefs.occupied[0] ^= 1 << slot
@@ -123,17 +132,20 @@ def _wait(beliefs: Beliefs, subject: Subject, laws: Records, time: float, neglig
 
 
 @loop
-def _activate(beliefs: Beliefs, subject: Subject, laws: Records, node: int, time: float) -> None:
+def _activate(beliefs: Beliefs, subject: Subject, laws: Records, node: int, time: float) -> bool:
+    """Returns whether there was room for it."""
     wanted = False
     for family in range(len(beliefs.counts)):
         wanted = wanted or (beliefs.counts[family] > 0 and subject.parents[family, node])
     if not wanted:
-        return
+        return True
     slot = _lowest(~beliefs.occupied[0])
     if slot == SLOTS:
         slot = 0
         for other in range(SLOTS):
             slot = other if beliefs.live[other].time < beliefs.live[slot].time else slot
+        if beliefs.live[slot].failed < (1.0 - _MOST_EVICTED) * beliefs.live[slot].idle:
+            return False
     beliefs.occupied[0] |= 1 << slot
     cause = beliefs.live[slot]
     cause.time, cause.node, cause.idle, cause.failed = time, node, 1.0, 1.0 - laws[min(node, len(laws) - 1)].strength
@@ -141,12 +153,14 @@ def _activate(beliefs: Beliefs, subject: Subject, laws: Records, node: int, time
         for state in range(beliefs.counts[family]):
             others = beliefs.waiting[family, state] & ~(1 << slot)
             beliefs.waiting[family, state] = others | subject.parents[family, node] << slot
+    return True
 
 
 class _Children(NamedTuple):
     waiting: Ints
     weights: Floats
     by_hash: Ints
+    luck: Luck
 
 
 @loop
@@ -180,16 +194,16 @@ def _explain(beliefs: Beliefs, family: int, rate: float, offered: int, care: Car
                 count += 1
             else:
                 children.weights[children.by_hash[place]] += weight
-    threshold = resampling_threshold(children.weights[:count], care.states)
-    until_next, kept = threshold * np.random.random() if threshold else 0.0, 0
+    thin(children.weights[:count], care.states, ZERO - 1, children.luck)
+    kept = 0
     for child in range(count):
         weight = children.weights[child]
-        if weight < threshold:
-            until_next -= weight
-            if until_next >= 0.0:
-                continue
-            until_next, weight = until_next + threshold, threshold
-        beliefs.waiting[family, kept], beliefs.weights[family, kept], kept = children.waiting[child], weight, kept + 1
+        if weight > 0.0:
+            beliefs.waiting[family, kept], beliefs.weights[family, kept], kept = (
+                children.waiting[child],
+                weight,
+                kept + 1,
+            )
     beliefs.counts[family] = kept
     beliefs.log_unit[family] += math.log(total)
     return moves
@@ -203,7 +217,7 @@ def _observe(beliefs: Beliefs, subject: Subject, laws: Records, time: float, car
         bits &= bits - 1
         cause = beliefs.live[slot]
         law = laws[min(cause.node, len(laws) - 1)]
-        density = math.exp(log_density(time - cause.time, law.shape, law.rate, law.scale))
+        density = math.exp(log_density(law, time - cause.time))
         cause.factor = law.strength * density / cause.idle
         offered |= (cause.factor > 0.0) << slot
     for family in range(len(beliefs.counts)):
@@ -243,6 +257,24 @@ def _copy(source: Beliefs, copy: Beliefs) -> None:
             copy.weights[family, state] = source.weights[family, state]
 
 
+@loop
+def _meet(
+    beliefs: Beliefs, subject: Subject, laws: Records, stream: Stream, index: int, care: Care, children: _Children
+) -> int:
+    """Take in one activation. Returns the moves made, or -1 if too many causes are live."""
+    time, node, moves = stream.times[index], stream.nodes[index], 0
+    if beliefs.clock[0] == math.inf:
+        return 0
+    own = node == subject.node and (subject.once or not stream.given[index])
+    # Among many activations between two of the node's events, the old must make room for the new.
+    if own or beliefs.occupied[0] >> (SLOTS // 2):
+        _wait(beliefs, subject, laws, time, care.negligible)
+    if own and not stream.given[index]:
+        moves = _observe(beliefs, subject, laws, time, care, children)
+    beliefs.clock[0] = math.inf if own and subject.once else beliefs.clock[0]
+    return moves if _activate(beliefs, subject, laws, node, time) else -1
+
+
 @kernel
 def follow(
     start: Beliefs,
@@ -251,44 +283,38 @@ def follow(
     moments: Floats,
     log_prior: Floats,
     care: Care,
-    seed: int,
+    luck: Luck,
     most_work: float,
     beliefs: Beliefs,
 ) -> tuple[Floats, float]:
     """Follow each episode on from `start`: log-likelihoods [episode, moment, family], and the work done.
 
-    `beliefs` is left as it stood at the last episode's last moment. Scores are NaN where the work ran out.
+    `beliefs` is left as it stood at the last episode's last moment. Scores are NaN where the work or the
+    slots ran out.
     """
-    np.random.seed(seed)
     laws = np.empty(len(subject.links), LAW)
     for node, link in enumerate(subject.links):
-        set_law(laws[node], link[DELAY_MEAN], link[DELAY_SHAPE], link[STRENGTH])
+        set_law(laws[node], link[DELAY:], 0.0)
     room = beliefs.weights.shape[1] * (SLOTS + 1)
-    children = _Children(np.empty(room, np.int64), np.empty(room), np.empty(4 * room, np.int64))
+    children = _Children(np.empty(room, np.int64), np.empty(room), np.empty(4 * room, np.int64), luck)
     scores, work = np.full((len(stream.starts) - 1, len(moments), len(log_prior)), math.nan), 0.0
     for episode in range(len(scores)):
         _copy(start, beliefs)
-        index, settled = stream.starts[episode], False
+        index, settled, lost = stream.starts[episode], False, False
         for moment in range(len(moments)):
             if settled:
                 for family in range(len(log_prior)):
                     scores[episode, moment, family] = scores[episode, moment - 1, family]
                 continue
-            while index < stream.starts[episode + 1] and stream.times[index] <= moments[moment]:
-                time, node = stream.times[index], stream.nodes[index]
-                if node != subject.node and beliefs.clock[0] < math.inf:
-                    # Among many activations between two of the node's events, the old must make room for the new.
-                    if beliefs.occupied[0] >> (SLOTS // 2):
-                        _wait(beliefs, subject, laws, time, care.negligible)
-                    _activate(beliefs, subject, laws, node, time)
-                elif beliefs.clock[0] < math.inf and (subject.once or not stream.given[index]):
-                    _wait(beliefs, subject, laws, time, care.negligible)
-                    if not stream.given[index]:
-                        work += 0.02 * _observe(beliefs, subject, laws, time, care, children)
-                    beliefs.clock[0] = math.inf if subject.once else time
-                index, work = index + 1, work + 0.2 + 0.005 * len(log_prior)
-                if work > most_work:
-                    return scores, work
+            while index < stream.starts[episode + 1] and stream.times[index] <= moments[moment] and work <= most_work:
+                moves = _meet(beliefs, subject, laws, stream, index, care, children)
+                index, work, lost = (
+                    index + 1,
+                    work + 0.2 + 0.005 * len(log_prior) + 0.02 * max(moves, 0),
+                    lost or moves < 0,
+                )
+            if work > most_work or lost:
+                break
             if beliefs.clock[0] < moments[moment]:
                 _wait(beliefs, subject, laws, moments[moment], care.negligible)
             settled = _read(beliefs, log_prior, care.lead, scores[episode, moment]) <= 1 and care.lead < math.inf

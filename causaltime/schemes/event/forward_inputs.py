@@ -1,4 +1,4 @@
-"""Setting the follower to work on a question."""
+"""Setting the forward filter to work on a question."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from causaltime.model.arrays import Ints
 from causaltime.model.hypotheses import Relation
+from causaltime.model.question import Question
 from causaltime.model.timeline import Timeline
 from causaltime.schemes.event.forward import Stream, Subject
 from causaltime.schemes.likelihood import BACKGROUND_RATE, BACKGROUND_SHAPE, Families, Values
@@ -13,7 +14,9 @@ from causaltime.schemes.likelihood import BACKGROUND_RATE, BACKGROUND_SHAPE, Fam
 _NO_BLOCKS = np.empty((0, 2))
 
 
-def can_follow(families: Families, values: Values) -> bool:
+def can_follow(question: Question, families: Families, values: Values) -> bool:
+    if question.options.resolution:
+        return False
     memoryless = (values.background[..., BACKGROUND_SHAPE] == 1) | (values.background[..., BACKGROUND_RATE] == 0)
     return values.links.shape[1] == 1 and bool(memoryless.all()) and Relation.PREVENTATIVE not in families.relations
 
@@ -25,7 +28,14 @@ def subject(
     node, backgrounds = int(families.effect[own[0]]), values.background[draw]
     rates = backgrounds[np.minimum(own, len(backgrounds) - 1), BACKGROUND_RATE]
     blocks = timeline.blocks.get(nodes[node], _NO_BLOCKS) - timeline.start
-    return Subject(node, families.relations[own] != 0, values.links[draw, 0], rates, blocks, once)
+    return Subject(
+        node,
+        families.relations[own] != 0,
+        values.links[draw, 0, min(node, values.links.shape[2] - 1)],
+        rates,
+        blocks,
+        once,
+    )
 
 
 def stream(timeline: Timeline, nodes: Sequence[str]) -> Stream:

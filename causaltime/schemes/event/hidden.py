@@ -5,14 +5,23 @@ close within its gap, so it is drawn given that it does. Each set of draws is a 
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from causaltime.kernels.compiling import subroutine
-from causaltime.kernels.gamma import log_add, log_complement, log_distribution, log_mass, log_survival, quantile
-from causaltime.model.arrays import Floats, Ints
-from causaltime.schemes.event.causes import Episode, Records
+from causaltime.kernels.chance import Stream, next_uniform
+from causaltime.kernels.compiling import loop, subroutine
+from causaltime.kernels.law_record import Law
+from causaltime.kernels.laws import (
+    log_distribution,
+    log_mass,
+    log_survival,
+    quantile,
+)
+from causaltime.kernels.logs import log_add, log_complement, log_mean_of
+from causaltime.model.arrays import Floats, Ints, Records
+from causaltime.schemes.event.causes import Episode
+from causaltime.schemes.event.effort import Effort
 
 _LOG_NEGLIGIBLE = math.log(1e-13)
 MOST_SCENARIOS = 1 << 15
@@ -20,6 +29,7 @@ _KOROBOV = (1, 1, 1, 3, 5, 13, 25, 53, 115, 187, 389, 549, 1797, 1587, 4361, 801
 """Entry m generates a lattice of 2^m points: the multiplier with the least worst-case error over 2 to 7 dimensions.
 Successive windows take its successive powers, so any run of neighbours is covered equally well."""
 _NEAR = 8
+"""Windows further apart than this many are taken not to interact."""
 
 
 class Hidden(NamedTuple):
@@ -48,7 +58,7 @@ class Losses(NamedTuple):
     """[loss]: the chance averaged over scenarios."""
 
 
-@subroutine
+@loop
 def _tail_chance(point: float, near_tails: bool, far_tails: bool) -> tuple[float, float]:
     """Turn a lattice point into the log chance of a longer window, and the point's log weight.
 
@@ -67,24 +77,24 @@ def _tail_chance(point: float, near_tails: bool, far_tails: bool) -> tuple[float
     return math.log(folded) - depth, math.log1p(gentle + 4.0 * steep) - depth
 
 
-@subroutine
-def _window_length(law: Any, log_longer: float, log_fits: float, log_overruns: float) -> float:
+@loop
+def _window_length(law: Law, log_longer: float, log_fits: float, log_overruns: float) -> float:
     """The length beyond which lies that share of the windows that fit."""
     upper = log_fits > log_overruns
     log_tail = log_add(log_overruns, log_fits + log_longer) if upper else log_fits + log_complement(log_longer)
-    return quantile(log_tail, upper, law.shape, law.rate, law.scale)
+    return quantile(law, log_tail, upper)
 
 
-@subroutine
+@loop
 def _has_tail(preventers: Records, index: int, events: Floats) -> bool:
     """Whether a window's being unusually long could show: the next event or window does not come first."""
     law, following = preventers[index], np.searchsorted(events, preventers[index].time, "right")
-    usual_end = law.time + law.shape / law.rate
+    usual_end = law.time + law.mean
     masked = index + 1 < len(preventers) and preventers[index + 1].time < usual_end
-    return not masked and (following == len(events) or events[following] > usual_end + math.sqrt(law.shape) / law.rate)
+    return not masked and (following == len(events) or events[following] > usual_end + law.sd)
 
 
-@subroutine
+@loop
 def _scenarios_for_tails(preventers: Records, index: int, events: Floats, low: float, high: float) -> float:
     """The scenarios needed to reach this window's tails, along with those of the others that open between two times."""
     scenarios = 1.0 if _has_tail(preventers, index, events) else math.inf
@@ -95,11 +105,10 @@ def _scenarios_for_tails(preventers: Records, index: int, events: Floats, low: f
 
 
 @subroutine
-def hide(
-    preventers: Records, episode: Episode, memory: float, scenarios: int, replicates: int, far_tails: bool
-) -> Hidden:
+def hide(preventers: Records, episode: Episode, memory: float, effort: Effort, stream: Stream) -> Hidden:
     """`memory` is how far beyond its gap a window's effect is entangled with other windows'."""
     events, blocks = episode.events, episode.blocks
+    scenarios, replicates, far_tails = effort.scenarios, effort.replicates, effort.far_tails
     pieces, width = len(preventers) + len(blocks), scenarios * replicates
     start, gap = np.empty(pieces), np.empty(pieces, np.int64)
     end, log_weight = np.empty((pieces, width)), np.zeros((len(events) + 1, width))
@@ -120,12 +129,12 @@ def hide(
         since = min(events[passed - 1] if passed else 0.0, law.time - memory)
         near_tails = scenarios >= _scenarios_for_tails(preventers, opened, events, since, law.time + max(room, memory))
         multiplier, opened = multiplier * _KOROBOV[round(math.log2(scenarios))] % scenarios, opened + 1
-        log_fits = log_distribution(room, law.shape, law.rate, law.scale)
-        log_overruns = log_survival(room, law.shape, law.rate, law.scale)
+        log_fits = log_distribution(law, room)
+        log_overruns = log_survival(law, room)
         log_fine = log_add(math.log1p(-law.strength), law.log_strength + log_fits)
-        log_closed, log_opens = log_closed + log_fine, law.log_strength + log_fits - log_fine
+        log_closed, log_opens = log_closed + log_fine, law.log_strength + log_fits - max(log_fine, -1e300)
         for replicate in range(replicates):
-            shift = np.random.random()
+            shift = next_uniform(stream)
             for scenario in range(replicate * scenarios, (replicate + 1) * scenarios):
                 point = (scenario * multiplier / scenarios + shift) % 1.0
                 log_longer, weight = _tail_chance(point, near_tails, far_tails)
@@ -145,19 +154,7 @@ def hide(
     return Hidden(start, gap, end, log_weight, shut_until, log_closed)
 
 
-@subroutine
-def log_mean_of(logs: Floats) -> float:
-    largest, total = -math.inf, 0.0
-    for value in logs:
-        largest = max(largest, value)
-    if largest == -math.inf:
-        return largest
-    for value in logs:
-        total += math.exp(value - largest)
-    return largest + math.log(total / len(logs))
-
-
-@subroutine
+@loop
 def log_scenario_mean(logs: Floats, log_weights: Floats, scratch: Floats) -> float:
     for scenario in range(len(logs)):
         scratch[scenario] = logs[scenario] + log_weights[scenario]
@@ -179,7 +176,7 @@ def find_losses(causes: Records, hidden: Hidden, capacity: int) -> tuple[Losses,
         piece, log_idle = first, cause.log_idle
         while piece < pieces:
             age = hidden.start[piece] - cause.time
-            if log_survival(age, cause.shape, cause.rate, cause.scale) < log_idle + _LOG_NEGLIGIBLE:
+            if log_survival(cause, age) < log_idle + _LOG_NEGLIGIBLE:
                 break
             if count == capacity:
                 return losses, capacity + 1
@@ -191,7 +188,7 @@ def find_losses(causes: Records, hidden: Hidden, capacity: int) -> tuple[Losses,
                 for scenario in range(width):
                     high = hidden.end[piece, scenario] - cause.time
                     if high != known_high:
-                        known_high, mass = high, log_mass(low, high, cause.shape, cause.rate, cause.scale)
+                        known_high, mass = high, log_mass(cause, low, high)
                     chance[scenario] = log_add(chance[scenario], cause.log_strength + mass)
                 piece += 1
             losses.cause[count], losses.gap[count] = index, gap

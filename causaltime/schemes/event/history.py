@@ -5,19 +5,23 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from causaltime.kernels.chance import new_stream
 from causaltime.kernels.work import Meter
 from causaltime.model.arrays import Flags, Floats
-from causaltime.model.hypotheses import LinkSpace
+from causaltime.model.hypotheses import Graphs
 from causaltime.model.question import Question
 from causaltime.model.timeline import Timeline
 from causaltime.schemes.event.forward import Care, follow, new_beliefs
 from causaltime.schemes.event.forward_inputs import can_follow, stream, subject
-from causaltime.schemes.event.scorer import pick
-from causaltime.schemes.likelihood import Families, Likelihood, Scores, Values
+from causaltime.schemes.likelihood import DRAW_NOISE, Families, Likelihood, Values, pick
+from causaltime.schemes.scores import Scores
 
 _OUT_OF_THE_RUNNING = 25.0
 """Nats behind the best family of the same effect."""
-_MOST_STATES = 2048
+_LEAST_STATES, _MOST_STATES, _STATES_FOR_AN_EFFECT = 32, 2048, 2**14
+_NEGLIGIBLE = 1e-14
+_DOUBT, _MOST_SLACK = 4.0, 2.0
+"""The filter may differ from an estimate by this many of its standard errors, up to this many nats."""
 
 
 def history(
@@ -28,36 +32,40 @@ def history(
     times: Floats,
     meter: Meter,
     rng: np.random.Generator,
-) -> Floats:
+) -> Scores:
     """[time, draw, family]: from one pass where that can be trusted, and otherwise scored afresh for each time."""
-    free = isinstance(question.hypotheses, LinkSpace) and not question.hypotheses.acyclic
+    free = isinstance(question.hypotheses, Graphs) and not question.hypotheses.acyclic
+    tolerance = question.options.tolerance
 
     def settled(scheme: Likelihood, part: Families, at: Values) -> Scores:
         if len(at.links) > 1:
-            return scheme.score(part, at, 0.5, rng)
+            return scheme.score(part, at, DRAW_NOISE, rng)
         scores = scheme.score(part, at, math.inf, rng)
-        noisy = scores.standard_error[0] > 0
-        hopes = scores.log_likelihood[0] + 4 * scores.standard_error[0]
-        if len(chosen := np.flatnonzero(noisy & (_in_the_running(part, hopes, scores.log_likelihood[0]) | (not free)))):
-            better = scheme.score(*pick(part, at, chosen), question.options.tolerance, rng)
-            scores.log_likelihood[:, chosen], scores.standard_error[:, chosen] = better
+        log_likelihood, errors, _ = scores[0].bounded()
+        hopes = log_likelihood + _DOUBT * np.where(errors < math.inf, errors, 0.0)
+        running = _in_the_running(part, hopes, np.where(errors < math.inf, log_likelihood, -math.inf))
+        if len(chosen := np.flatnonzero((errors > tolerance) & (running | (not free)))):
+            scores[:, chosen] = scheme.score(*pick(part, at, chosen), tolerance, rng)
         return scores
 
-    table = np.empty((len(times), len(values.links), len(families.effect)))
+    table = Scores.unknown(len(times), len(values.links), len(families.effect))
     doubtful = np.ones(len(families.effect), np.bool_)
-    if len(values.links) == 1 and can_follow(families, values):
+    if len(values.links) == 1 and can_follow(question, families, values):
         followed = _followed(question, families, values, np.append(times, math.inf), meter, rng)
-        (final,), (errors,) = settled(scheme_for(question.timelines), families, values)
-        slack = np.where(errors > 0, 4 * errors + 2 * question.options.tolerance, 1e-8 * (1 + np.abs(final)))
-        table[:, 0], doubtful = followed[:-1], ~np.isclose(followed[-1], final, rtol=0, atol=np.nan_to_num(slack))
+        final, errors, _ = settled(scheme_for(question.timelines), families, values)[0].bounded()
+        slack = np.where(
+            errors > 0, np.minimum(_DOUBT * errors + 2 * tolerance, _MOST_SLACK), 1e-8 * (1 + np.abs(final))
+        )
+        table[:, 0] = Scores.exact(followed[:-1])
+        doubtful = ~np.isclose(followed[-1], final, rtol=0, atol=np.nan_to_num(slack))
         if free:
-            # The follower loses only what the data surprise. That matters only if they surprise a leading family too.
+            # The filter loses only what the data surprise. That matters only if they surprise a leading family too.
             surprised = doubtful & _in_the_running(families, final, final) | np.isnan(followed[-1])
             doubtful &= np.isin(families.effect, families.effect[surprised])
     if len(chosen := np.flatnonzero(doubtful)):
         for index, time in enumerate(times.tolist()):
             scheme = scheme_for([timeline.until(time) for timeline in question.timelines])
-            table[index][:, chosen] = settled(scheme, *pick(families, values, chosen)).log_likelihood
+            table[index][:, chosen] = settled(scheme, *pick(families, values, chosen))
     return table
 
 
@@ -76,12 +84,12 @@ def _followed(
         activations = stream(timeline, nodes)
         moments = np.minimum(times, timeline.end) - timeline.start
         for own in groups:
-            states = int(np.clip(2**14 // len(own), 32, _MOST_STATES))
+            states = int(np.clip(_STATES_FOR_AN_EFFECT // len(own), _LEAST_STATES, _MOST_STATES))
             node = subject(families, values, own, 0, timeline, nodes, question.model.once)
-            care, seed = Care(states, 1e-14, math.inf), int(rng.random() * 2**32)
+            care, luck = Care(states, _NEGLIGIBLE, math.inf), new_stream(rng)
             start, beliefs = new_beliefs(len(own), 0), new_beliefs(len(own), states)
             scores, work = follow(
-                start, node, activations, moments, np.zeros(len(own)), care, seed, meter.headroom, beliefs
+                start, node, activations, moments, np.zeros(len(own)), care, luck, meter.headroom, beliefs
             )
             meter.spend(work)
             table[:, own] += scores[0]

@@ -4,8 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from causaltime.kernels.compiling import loop
-from causaltime.model.arrays import Floats, Ints
-from causaltime.schemes.event.causes import Records
+from causaltime.model.arrays import Floats, Ints, Records
 from causaltime.schemes.event.plan import BRANCH, LOSS, Plan
 from causaltime.schemes.event.states import NO_OPTION, SCENARIO_SHIFT
 

@@ -13,11 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causaltime.kernels.compiling import subroutine
-from causaltime.kernels.gamma import log_add
-from causaltime.model.arrays import Floats
+from causaltime.kernels.compiling import loop, subroutine
+from causaltime.kernels.constants import ZERO
+from causaltime.kernels.logs import log_add
+from causaltime.model.arrays import Floats, Ints, Records
 from causaltime.schemes.event.assignment import Assignment
-from causaltime.schemes.event.causes import Records
+from causaltime.schemes.event.hidden import Hidden
 from causaltime.schemes.event.masking import Masking
 from causaltime.schemes.event.shares import Pairs
 
@@ -51,6 +52,77 @@ class Plan(NamedTuple):
 
 
 @subroutine
+def _fold_small_losses(causes: Records, masking: Masking, pairs: Pairs, pruned: bool) -> tuple[Floats, Ints, Ints]:
+    """Each cause's log idle chance with its small losses in it; and the others, as a linked list for each gap."""
+    losses, worth = masking.losses, np.empty(len(causes))
+    first_loss, next_loss = np.full(len(pairs.starts), -1, np.int64), np.empty(masking.loss_count, np.int64)
+    for cause in range(len(causes)):
+        worth[cause] = masking.log_base_idle[cause]
+    for loss in range(masking.loss_count):
+        cause = losses.cause[loss]
+        log_idle_share = pairs.log_idle_share[cause] if pruned else 0.0
+        if log_idle_share + losses.log_mean[loss] - causes[cause].log_idle < _LOG_SMALL_LOSS:
+            worth[cause] = log_add(worth[cause], losses.log_mean[loss])
+        else:
+            next_loss[loss], first_loss[losses.gap[loss]] = first_loss[losses.gap[loss]], loss
+    return worth, first_loss, next_loss
+
+
+@loop
+def _weigh_scenarios(hidden: Hidden, piece: int, poisson_rate: float, weights: Floats) -> int:
+    """Write the log weights of the gap that begins with this piece. Returns the next gap's first piece."""
+    gap = hidden.gap[piece]
+    for scenario in range(len(weights)):
+        weights[scenario] = hidden.log_weight[gap, scenario]
+    while piece < len(hidden.start) and hidden.gap[piece] == gap:
+        for scenario in range(len(weights)):
+            weights[scenario] += poisson_rate * (hidden.end[piece, scenario] - hidden.start[piece])
+        piece += 1
+    return piece
+
+
+@loop
+def _look_ahead(
+    steps: Records, options: Records, masking: Masking, pairs: Pairs, worth: Floats, oldest: Ints, met: Ints
+) -> None:
+    """Go backwards, to learn what each cause is still `worth`, when it retires, and the `oldest` after each step."""
+    earliest = len(worth)
+    for index in range(len(steps) - 1, -1, -1):
+        step, oldest[index] = steps[index], earliest
+        scale = masking.losses.log_mean[step.row] if step.kind == LOSS else 0.0
+        if step.kind == EVENT and step.target < len(pairs.log_event_scale):
+            scale = pairs.log_event_scale[step.target]
+        for place in range(step.first, step.last):
+            option = options[place]
+            after = worth[option.cause]
+            worth[option.cause] = log_add(after, option.log_take + scale)
+            option.log_take, option.log_keep = option.log_take - after, after - worth[option.cause]
+            option.retires, met[option.cause] = met[option.cause] == 0, 1
+            earliest = min(earliest, option.cause)
+
+
+@loop
+def _share_slots(steps: Records, options: Records, causes: Records, times: Floats, oldest: Ints, regular: bool) -> int:
+    """Give each option its cause's bit, and mark the steps that close a stretch. Returns the words in a state."""
+    span, newest, earliest = 1, -1, len(causes)
+    for place in range(len(options)):
+        earliest = min(earliest, options[place].cause)
+    for index in range(len(steps)):
+        step = steps[index]
+        for place in range(step.first, step.last):
+            newest = max(newest, options[place].cause)
+        span, earliest = max(span, newest - earliest + 1), oldest[index]
+        renews = step.kind == EVENT and (not regular or step.first == step.last)
+        step.closes = index == len(steps) - 1 or (
+            renews and (earliest == len(causes) or causes[earliest].time >= times[step.target])
+        )
+    words = (span + 63) // 64
+    for place in range(len(options)):
+        options[place].slot = options[place].cause % (64 * words)
+    return words
+
+
+@subroutine
 def make_plan(
     causes: Records,
     times: Floats,
@@ -61,38 +133,19 @@ def make_plan(
     poisson_rate: float,
     regular: bool,
 ) -> Plan:
-    hidden, losses, loss_count = masking.hidden, masking.losses, masking.loss_count
-    events, (pieces, scenarios) = len(times), hidden.end.shape
-    if scenarios == 1:
-        pieces = 0
-    first_loss, next_loss = np.full(events + 1, -1, np.int64), np.empty(loss_count, np.int64)
-    worth = np.empty(len(causes))
-    for cause in range(len(causes)):
-        worth[cause] = masking.log_base_idle[cause]
-    for loss in range(loss_count):
-        cause = losses.cause[loss]
-        log_idle_share = pairs.log_idle_share[cause] if least_share > 0.0 else 0.0
-        if log_idle_share + losses.log_mean[loss] - causes[cause].log_idle < _LOG_SMALL_LOSS:
-            worth[cause] = log_add(worth[cause], losses.log_mean[loss])
-        else:
-            next_loss[loss], first_loss[losses.gap[loss]] = first_loss[losses.gap[loss]], loss
-
-    steps = np.empty(events + 1 + pieces + loss_count, STEP)
-    options = np.empty(pairs.starts[events] + loss_count, OPTION)
-    branch_weights = np.zeros((pieces, scenarios))
-    count, offered, piece = 0, 0, 0
+    """Pairs with less than the `least_share` are left out, unless the best assignment has them."""
+    hidden, losses, events = masking.hidden, masking.losses, len(times)
+    pieces = len(hidden.start) if hidden.end.shape[1] > 1 else 0
+    worth, first_loss, next_loss = _fold_small_losses(causes, masking, pairs, least_share > 0.0)
+    steps = np.empty(events + 1 + pieces + masking.loss_count, STEP)
+    options = np.empty(pairs.starts[events] + masking.loss_count, OPTION)
+    branch_weights = np.empty((pieces, hidden.end.shape[1]))
+    count, offered, piece = 0, 0, ZERO
     for target in range(events + 1):
         if piece < pieces and hidden.gap[piece] == target:
             step, count = steps[count], count + 1
             step.kind, step.target, step.first, step.last, step.row = BRANCH, target, offered, offered, piece
-            for scenario in range(scenarios):
-                branch_weights[piece, scenario] = hidden.log_weight[target, scenario]
-            while piece < pieces and hidden.gap[piece] == target:
-                for scenario in range(scenarios):
-                    branch_weights[step.row, scenario] += poisson_rate * (
-                        hidden.end[piece, scenario] - hidden.start[piece]
-                    )
-                piece += 1
+            piece = _weigh_scenarios(hidden, piece, poisson_rate, branch_weights[piece])
         loss = first_loss[target]
         while loss >= 0:
             step, option, count = steps[count], options[offered], count + 1
@@ -108,39 +161,12 @@ def make_plan(
                     option, offered = options[offered], offered + 1
                     option.cause, option.log_take, option.best = pairs.cause[pair], pairs.log_effect[pair], is_best
             step.last = offered
-
-    # Backwards, to learn what each cause is still worth and when it retires.
-    latest = np.zeros(len(causes), np.int64)
-    oldest_later, span, newest = np.empty(count, np.int64), 1, -1
-    oldest = len(causes)
-    for index in range(count - 1, -1, -1):
-        step, oldest_later[index] = steps[index], oldest
-        scale = losses.log_mean[step.row] if step.kind == LOSS else 0.0
-        if step.kind == EVENT and step.target < events:
-            scale = pairs.log_event_scale[step.target]
-        for place in range(step.first, step.last):
-            option = options[place]
-            after = worth[option.cause]
-            worth[option.cause] = log_add(after, option.log_take + scale)
-            option.log_take, option.log_keep = option.log_take - after, after - worth[option.cause]
-            option.retires, latest[option.cause] = latest[option.cause] == 0, index + 1
-            oldest = min(oldest, option.cause)
-    for index in range(count):
-        step = steps[index]
-        for place in range(step.first, step.last):
-            newest = max(newest, options[place].cause)
-        span, oldest = max(span, newest - oldest + 1), oldest_later[index]
-        renews = step.kind == EVENT and (not regular or step.first == step.last)
-        step.closes = index == count - 1 or (
-            renews and (oldest == len(causes) or causes[oldest].time >= times[step.target])
-        )
-    words = (span + 63) // 64
-    for place in range(offered):
-        options[place].slot = options[place].cause % (64 * words)
-    log_constant = 0.0
-    for cause in range(len(causes)):
-        log_constant += worth[cause]
-    return Plan(steps[:count], options, words, branch_weights, losses.log_chance, log_constant)
+    steps, options, oldest = steps[:count], options[:offered], np.empty(count, np.int64)
+    _look_ahead(steps, options, masking, pairs, worth, oldest, np.zeros(len(causes), np.int64))
+    words, log_constant = _share_slots(steps, options, causes, times, oldest, regular), 0.0
+    for value in worth:
+        log_constant += value
+    return Plan(steps, options, words, branch_weights, losses.log_chance, log_constant)
 
 
 @subroutine
@@ -165,7 +191,7 @@ def cut_times(plan: Plan, causes: Records, events: Floats, masking: Masking) -> 
 @subroutine
 def taken_pairs(plan: Plan, causes: Records, taken: Floats) -> Floats:
     """The chance that each option was taken, as rows of event, cause's node, cause's time and chance."""
-    pairs, count = np.empty((len(taken), 4)), 0
+    pairs, count = np.empty((len(plan.options), 4)), 0
     for number in range(len(plan.steps)):
         step = plan.steps[number]
         for place in range(step.first, step.last if step.kind == EVENT else step.first):

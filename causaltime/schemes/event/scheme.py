@@ -8,24 +8,27 @@ from dataclasses import replace
 import numpy as np
 
 from causaltime.kernels.work import Meter
-from causaltime.model.answer import Attribution, Caveat
+from causaltime.model.answer import Attribution
 from causaltime.model.arrays import Floats, Ints
 from causaltime.model.hypotheses import Relation
 from causaltime.model.question import Question
 from causaltime.model.timeline import Timeline
-from causaltime.schemes.event.attribution import attribute
+from causaltime.schemes.event.attribution import attribute, tie_shares
 from causaltime.schemes.event.effort import first_look, one_estimate
 from causaltime.schemes.event.lateness import unlikely_delays
 from causaltime.schemes.event.refinement import refine
-from causaltime.schemes.event.scorer import Scorer, finished, pick
-from causaltime.schemes.likelihood import Families, Scores, Values
+from causaltime.schemes.event.scorer import Scorer
+from causaltime.schemes.likelihood import Families, Findings, Likelihood, Values, pick
+from causaltime.schemes.scores import Scores
 
 _FIRST_LOOK_ERROR = 0.3
-"""A first look has too few replicates to measure its own error, so it never claims less than this."""
+"""A first look has too few replicates to measure its own noise, so it never claims less than this."""
 _TOP_LEVEL = 6
+_LEAST_DRAWS, _REPEATS, _LEADING = 64, 6, 20.0
+"""After this many draws, noise is measured by repeats, for the families within this many nats of their effect's best."""
 
 
-class EventScheme:
+class EventScheme(Likelihood):
     def __init__(self, question: Question, meter: Meter) -> None:
         self._question, self._meter = question, meter
         self.scorer = Scorer(question, question.timelines, meter)
@@ -38,9 +41,11 @@ class EventScheme:
         if tolerance < math.inf:
             minor = tolerance > self._question.options.tolerance
             return refine(self.scorer, families, values, tolerance, minor, self._glimpsed(families), rng)
-        scores = finished(self.scorer.run(families, values, first_look(len(families.effect)), rng)[0])
-        np.maximum(scores.standard_error, _FIRST_LOOK_ERROR, out=scores.standard_error, where=scores.standard_error > 0)
-        self._first_look = families, scores.log_likelihood[0].copy()
+        scores, _ = self.scorer.run(families, values, first_look(len(families.effect)), rng)
+        if scores.noise.any():
+            np.maximum(scores.noise, _FIRST_LOOK_ERROR, out=scores.noise, where=scores.noise > 0)
+            log_likelihood, errors, _ = scores[0].bounded()
+            self._first_look = families, np.where(errors < math.inf, log_likelihood, -math.inf)
         return scores
 
     def _glimpsed(self, families: Families) -> Floats:
@@ -52,28 +57,28 @@ class EventScheme:
 
     def _score_draws(self, families: Families, values: Values, tolerance: float, rng: np.random.Generator) -> Scores:
         keys = _keys(families)
-        levels = np.array([self._levels.get(key, 0) for key in keys])
-        scores = Scores(*np.empty((2, len(values.links), len(keys))))
+        levels, scores = (
+            np.array([self._levels.get(key, 0) for key in keys]),
+            Scores.unknown(len(values.links), len(keys)),
+        )
         for level in np.unique(levels).tolist():
             chosen = np.flatnonzero(levels == level)
-            part, _ = self.scorer.run(*pick(families, values, chosen), one_estimate(level), rng)
-            scores.log_likelihood[:, chosen], scores.standard_error[:, chosen] = finished(part)
-        if len(values.links) < 64:
+            scores[:, chosen], _ = self.scorer.run(*pick(families, values, chosen), one_estimate(level), rng)
+        if len(values.links) < _LEAST_DRAWS:
             return scores
         # Measure the noise at each leading family's best draw. It sets the effort for later calls, so adds no bias.
-        best, peaks = scores.log_likelihood.argmax(axis=0), scores.log_likelihood.max(axis=0)
-        for family in np.flatnonzero(scores.standard_error[best, np.arange(len(keys))]):
-            if peaks[family] > peaks[families.effect == families.effect[family]].max() - 20:
-                again = Values(*(part[best[family]][np.newaxis].repeat(6, axis=0) for part in values))
-                repeats, _ = self.scorer.run(
-                    *pick(families, again, np.array([family])), one_estimate(levels[family].item()), rng
-                )
-                noise = repeats.log_likelihood.std(ddof=1) if np.isfinite(repeats.log_likelihood).all() else 0.0
+        log_likelihood = scores.bounded().log_likelihood
+        best, peaks = log_likelihood.argmax(axis=0), log_likelihood.max(axis=0)
+        for family in np.flatnonzero(scores.noise[best, np.arange(len(keys))]):
+            if peaks[family] > peaks[families.effect == families.effect[family]].max() - _LEADING:
+                again = pick(families, values.draws([best[family]] * _REPEATS), np.array([family]))
+                repeats, _, _ = self.scorer.run(*again, one_estimate(levels[family].item()), rng)[0].bounded()
+                noise = repeats.std(ddof=1) if np.isfinite(repeats).all() else 0.0
                 if noise > tolerance:
                     self._levels[keys[family]] = min(levels[family] + (1 if noise < 2 * tolerance else 2), _TOP_LEVEL)
         return scores
 
-    def history(self, families: Families, values: Values, times: Floats, rng: np.random.Generator) -> Floats:
+    def history(self, families: Families, values: Values, times: Floats, rng: np.random.Generator) -> Scores:
         from causaltime.schemes.event.history import history
 
         def scheme_for(timelines: Sequence[Timeline]) -> EventScheme:
@@ -87,15 +92,18 @@ class EventScheme:
     ) -> tuple[Attribution, ...]:
         return attribute(self.scorer, self._question, families, values, weights, rng)
 
-    def caveats(self, best: Families, values: Values) -> tuple[Caveat, ...]:
-        return unlikely_delays(self.scorer, self._question, best, values)
+    def tie_shares(self, families: Families, values: Values, ticks: Ints, rng: np.random.Generator) -> Floats:
+        return tie_shares(self.scorer, families, values, ticks, rng)
+
+    def findings(self, best: Families, values: Values | None) -> Findings:
+        return Findings(() if values is None else unlikely_delays(self.scorer, self._question, best, values))
 
     def first_unexplained(self, families: Families, values: Values) -> tuple[int, str, float] | None:
-        values, rng = Values(values.links[:1], values.background[:1]), np.random.default_rng(0)
+        values, rng = values.draws([0]), np.random.default_rng(0)
 
         def unexplained(timelines: Sequence[Timeline]) -> Ints:
             scores, _ = Scorer(self._question, timelines, self._meter).run(families, values, one_estimate(0), rng)
-            return np.setdiff1d(families.effect, families.effect[scores.log_likelihood[0] != -math.inf])
+            return np.setdiff1d(families.effect, families.effect[scores[0].bounded().log_likelihood != -math.inf])
 
         timelines = self._question.timelines
         index = bisect_left(range(len(timelines)), True, key=lambda last: len(unexplained(timelines[: last + 1])) > 0)

@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from causaltime.kernels.compiling import subroutine
-from causaltime.model.arrays import Floats, Ints
+from causaltime.model.arrays import Floats, Ints, Records
 from causaltime.schemes.event.assignment import Assignment, out_of_reach
-from causaltime.schemes.event.causes import Records, log_effect
+from causaltime.schemes.event.causes import log_effect
+
+_SETTLED, _MOST_ROUNDS = 0.04, 25
+"""The shares only guide the sweep, so each cause's may miss a sum of one by this much."""
 
 
 class Pairs(NamedTuple):
@@ -49,7 +52,7 @@ def find_pairs(
             effect = log_effect(cause, events[event])
             worth = effect - cause.log_idle - best.price[index]
             pairs.log_caused[event] = max(pairs.log_caused[event], worth)
-            if worth >= least:
+            if worth > least:
                 if count == capacity:
                     return pairs, capacity + 1
                 pairs.cause[count], pairs.log_effect[count] = index, effect
@@ -62,7 +65,7 @@ def find_pairs(
 
 
 @subroutine
-def scale_shares(pairs: Pairs, best: Assignment, log_background: Floats, most_rounds: int) -> int:
+def scale_shares(pairs: Pairs, best: Assignment, log_background: Floats) -> int:
     """Scale the shares until each event's and each cause's sum to about one; return the rounds taken."""
     events, causes = len(best.profit), len(best.price)
     background, event_scale = np.empty(events), np.empty(events)
@@ -72,7 +75,7 @@ def scale_shares(pairs: Pairs, best: Assignment, log_background: Floats, most_ro
     for cause in range(causes):
         idle[cause] = demand[cause] = math.exp(-best.price[cause])
     rounds, change = 0, math.inf
-    while rounds < most_rounds and change > 0.04:
+    while rounds < _MOST_ROUNDS and change > _SETTLED:
         for event in range(events):
             total = background[event]
             for pair in range(pairs.starts[event], pairs.starts[event + 1]):

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from causaltime.kernels.chance import Stream
 from causaltime.kernels.compiling import loop, subroutine
-from causaltime.kernels.gamma import log_add
-from causaltime.model.arrays import Floats, Ints
-from causaltime.schemes.event.causes import Records
+from causaltime.kernels.logs import log_add
+from causaltime.kernels.thinning import DROPPED, thin
+from causaltime.model.arrays import Floats, Ints, Records
 
 NO_OPTION = -1
 SCENARIO_SHIFT = 32
@@ -32,6 +33,7 @@ class Children(NamedTuple):
     weights: Floats
     log_weights: Floats
     """Kept only for those too light for `weights`."""
+    thinned: Floats
     kept_as: Ints
     """Each one's place among the new states, or -1."""
     by_hash: Ints
@@ -43,8 +45,23 @@ class Children(NamedTuple):
 def new_children(room: int, words: int) -> Children:
     states, by_hash = np.empty((room, words + 1), np.int64), np.empty(4 * room, np.int64)
     return Children(
-        states, np.empty(room), np.empty(room), np.empty(room, np.int64), by_hash, np.empty(words, np.int64)
+        states,
+        np.empty(room),
+        np.empty(room),
+        np.empty(room),
+        np.empty(room, np.int64),
+        by_hash,
+        np.empty(words, np.int64),
     )
+
+
+@loop
+def _mark_staying(options: Records, step: Any, staying: Ints) -> None:
+    for word in range(len(staying)):
+        staying[word] = -1
+    for place in range(step.first, step.last):
+        if options[place].retires:
+            staying[options[place].slot >> 6] &= ~(1 << (options[place].slot & 63))
 
 
 @loop
@@ -55,12 +72,8 @@ def merge(
 
     Moves more than `margin` below the heaviest are dropped, but for the `anchor`.
     """
-    children, weights, faint, _, index, staying = room
-    for word in range(len(staying)):
-        staying[word] = -1
-    for place in range(step.first, step.last):
-        if options[place].retires:
-            staying[options[place].slot >> 6] &= ~(1 << (options[place].slot & 63))
+    children, weights, faint, _, _, index, staying = room
+    _mark_staying(options, step, staying)
     log_unit = -math.inf
     for number in range(len(moves)):
         log_unit = max(log_unit, moves[number].weight)
@@ -101,48 +114,27 @@ def merge(
 
 
 @loop
-def resampling_threshold(weights: Floats, budget: int) -> float:
-    """The weight c at which the sum of min(1, weight / c) is the budget; 0 if all fit."""
-    if len(weights) <= budget:
-        return 0.0
-    threshold, large = math.inf, -1
-    while True:
-        above, below = 0, 0.0
-        for weight in weights:
-            if weight >= threshold:
-                above += 1
-            else:
-                below += weight
-        if above <= large or above >= budget:
-            return threshold
-        threshold, large = below / (budget - above), above
-
-
-@loop
 def log_weight_of(weight: float, log_faint: float) -> float:
     return log_add(math.log(weight), log_faint)
 
 
 @loop
-def thin(room: Children, size: int, budget: int, anchor: int, states: Ints, log_weights: Floats) -> tuple[int, int]:
-    """Keep about `budget` children as the new states, by Fearnhead and Clifford's optimal resampling.
+def survivors(
+    room: Children, size: int, budget: int, anchor: int, stream: Stream, states: Ints, log_weights: Floats
+) -> tuple[int, int]:
+    """Keep about `budget` children as the new states. Returns how many are kept, and the anchor's place among them.
 
-    The `anchor` is always kept, so that a possible family is never estimated as impossible. Returns how many are kept,
-    and the anchor's place among them.
+    The `anchor` is always kept, so that a possible family is never estimated as impossible.
     """
-    children, weights, kept_as = room.states, room.weights[:size], room.kept_as
-    threshold = resampling_threshold(weights, budget)
-    until_next = np.random.random() * threshold if threshold > 0.0 else 0.0
-    count = 0
-    for child in range(len(weights)):
-        weight, kept_as[child] = weights[child], -1
-        if len(weights) > budget and weight <= threshold and child != anchor:
-            until_next -= weight
-            if until_next >= 0.0:
-                continue
-            until_next, weight = until_next + threshold, threshold
-        for word in range(states.shape[1]):
-            states[count, word] = children[child, word]
-        log_weights[count], kept_as[child] = log_weight_of(weight, room.log_weights[child]), count
-        count += 1
+    weights, kept_as, count = room.thinned[:size], room.kept_as, 0
+    for child in range(size):
+        weights[child] = room.weights[child]
+    thin(weights, budget, anchor, stream)
+    for child in range(size):
+        kept_as[child] = -1
+        if weights[child] != DROPPED:
+            for word in range(states.shape[1]):
+                states[count, word] = room.states[child, word]
+            log_weights[count], kept_as[child] = log_weight_of(weights[child], room.log_weights[child]), count
+            count += 1
     return count, kept_as[anchor] if anchor >= 0 else -1

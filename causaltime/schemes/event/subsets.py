@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from causaltime.kernels.compiling import loop
-from causaltime.model.arrays import Floats
-from causaltime.schemes.event.causes import Records, log_effect
+from causaltime.model.arrays import Floats, Records
+from causaltime.schemes.event.causes import log_effect
 
 MOST_COLUMNS = 18
 MOST_ROWS = 512

@@ -5,25 +5,33 @@ from typing import NamedTuple
 
 import numpy as np
 
+from causaltime.kernels.chance import Stream
 from causaltime.kernels.compiling import loop, subroutine
-from causaltime.model.arrays import Floats
-from causaltime.schemes.event.causes import Records
+from causaltime.kernels.constants import ZERO
+from causaltime.kernels.logs import log_mean_of
+from causaltime.kernels.replicates import log_mean_variance
+from causaltime.model.arrays import Floats, Ints, Records
 from causaltime.schemes.event.effort import Effort
-from causaltime.schemes.event.hidden import log_mean_of
 from causaltime.schemes.event.moves import Ticks, list_moves, most_moves
 from causaltime.schemes.event.plan import BRANCH, Plan
-from causaltime.schemes.event.states import MOVE, merge, new_children, thin
+from causaltime.schemes.event.states import MOVE, Children, merge, new_children, survivors
 from causaltime.schemes.event.trace import add_chances, draw_paths, keep_moves
 
 _MOST_MOVES = 4_000_000
-_EXACT = -1
-"""The replicate that attempts the sum without resampling."""
 _SURPRISE = 25.0
 """Under a regular background, states that fall this many nats short of the guide's forecast show that it misled."""
+_USUAL_SHORTFALL = 3.0
+"""What a step may fall short of the forecast by without adding to a surprise."""
+_STATES_PER_SCENARIO = 16
+_UNSEEN = 1.0
+"""A rare window that no scenario drew may be worth about this many scenarios, though the replicates all agree."""
+ESTIMATED = 1e-18
+"""The least variance of an estimate. Zero would mean exact."""
 
 
 class Swept(NamedTuple):
     log_sum: float
+    """NaN if the work ran out."""
     variance: float
     work: float
     surprise: float
@@ -32,14 +40,37 @@ class Swept(NamedTuple):
     """Whether states were resampled where there was a surprise."""
 
 
+class _Room(NamedTuple):
+    """It grows as a pass needs."""
+
+    moves: Records
+    children: Children
+    states: Ints
+    log_weights: Floats
+    ends: Ints
+    """Step s has left `moves[ends[s]:ends[s + 1]]`, if the pass is traced."""
+
+
+class _Rules(NamedTuple):
+    """For one pass over a stretch."""
+
+    budget: int
+    exact: bool
+    """Whether to give up rather than resample."""
+    first_scenario: int
+    scenarios: int
+    margin: float
+    traced: bool
+
+
 @loop
-def _stretch_from(steps: Records, first: int) -> tuple[int, bool, int]:
-    """Where it ends, whether it has windows, and the most options of any of its steps."""
-    end, drawn, widest = first, False, 0
+def _stretch_from(steps: Records, first: int) -> tuple[int, int, int]:
+    """Where it ends, how many gaps with windows it has, and the most options of any of its steps."""
+    end, branches, widest = first, 0, 0
     while end == first or not steps[end - 1].closes:
-        drawn, widest = drawn or steps[end].kind == BRANCH, max(widest, steps[end].last - steps[end].first)
+        branches, widest = branches + (steps[end].kind == BRANCH), max(widest, steps[end].last - steps[end].first)
         end += 1
-    return end, drawn, widest
+    return end, branches, widest
 
 
 @subroutine
@@ -51,94 +82,89 @@ def _enlarged(moves: Records, kept: int, size: int) -> Records:
 
 
 @subroutine
+def _pass(
+    plan: Plan, steps: Records, ticks: Ticks, rules: _Rules, most_work: float, stream: Stream, room: _Room
+) -> tuple[Swept, int, _Room]:
+    """One sum over a stretch, NaN if it was given up; how many states it ends with; and the room."""
+    (moves, children, states, log_weights, ends), words = room, plan.words
+    for word in range(words + 1):
+        states[0, word] = 0
+    log_weights[0], log_total, count, anchor, kept = 0.0, 0.0, 1, ZERO, ZERO
+    shortfall, surprise, thinned, work = 0.0, 0.0, False, 0.0
+    for number in range(len(steps)):
+        step = steps[number]
+        wanted = kept + most_moves(step, rules.scenarios, states[:count])
+        if wanted > len(moves):
+            moves = _enlarged(moves, kept, wanted)
+        listed, anchor = list_moves(
+            plan, step, ticks, rules.first_scenario, rules.scenarios, states, log_weights[:count], anchor, moves[kept:]
+        )
+        these, work = moves[kept : kept + listed], work + 0.1 + listed * (0.03 + 0.005 * words)
+        if listed == 0:
+            log_total, surprise = -math.inf, math.inf
+            break
+        if listed > len(children.weights):
+            children = new_children(2 * listed, words)
+        size, log_unit = merge(these, plan.options, step, states, rules.margin, anchor, children)
+        if work > most_work or (size > rules.budget and rules.exact):
+            log_total = math.nan
+            break
+        thinned, log_total = thinned or size > rules.budget, log_total + log_unit
+        shortfall = max(shortfall - log_unit - _USUAL_SHORTFALL, 0.0)
+        surprise, anchor = max(surprise, shortfall), these[anchor].child if anchor >= 0 else -1
+        if min(size, rules.budget + 3) > len(log_weights):
+            states, log_weights = np.empty((2 * size, words + 1), np.int64), np.empty(2 * size)
+        count, anchor = survivors(children, size, rules.budget, anchor, stream, states, log_weights)
+        kept += keep_moves(these, children) if rules.traced else 0
+        ends[number + 1] = kept
+    log_total += log_mean_of(log_weights[:count]) + math.log(count)
+    return Swept(log_total, 0.0, work, surprise, thinned), count, _Room(moves, children, states, log_weights, ends)
+
+
+@subroutine
 def sweep(
-    plan: Plan, ticks: Ticks, effort: Effort, scenarios: int, margin: float, most_work: float, taken: Floats
+    plan: Plan,
+    ticks: Ticks,
+    effort: Effort,
+    scenarios: int,
+    margin: float,
+    most_work: float,
+    stream: Stream,
+    taken: Floats,
 ) -> Swept:
     """The log of the sum, with its variance.
 
     Each stretch is summed exactly if its states fit, and otherwise averaged over replicates. If `taken` has rows, they
     receive the options of random paths, or else its one row receives each option's chance.
     """
-    words, tracing = plan.words, len(taken) > 0
-    moves, children = np.empty(0, MOVE), new_children(32, words)
-    states, log_weights = np.empty((32, words + 1), np.int64), np.empty(32)
-    ends, estimates = np.zeros(len(plan.steps) + 1, np.int64), np.empty(effort.replicates)
-    log_sum, variance, work, first = plan.log_constant, 0.0, 0.0, 0
-    surprise, doubtful = 0.0, False
+    words, traced, estimates = plan.words, len(taken) > 0, np.empty(effort.replicates)
+    states, ends = np.empty((32, words + 1), np.int64), np.zeros(len(plan.steps) + 1, np.int64)
+    room = _Room(np.empty(0, MOVE), new_children(ZERO + 32, words), states, np.empty(32), ends)
+    log_sum, variance, work, first, surprise, doubtful = plan.log_constant, 0.0, 0.0, ZERO, 0.0, False
     while first < len(plan.steps):
-        end, drawn, widest = _stretch_from(plan.steps, first)
-        steps, first = plan.steps[first:end], end
-        most_states = max(4, _MOST_MOVES // ((widest + 1) * (len(steps) if tracing else words)))
-        sampled_states = max(effort.states, 16 * scenarios if drawn else 0)
-        replicate, resampled = 0 if drawn or effort.exact_states == 0 else _EXACT, drawn
-        least_surprise, thinned = math.inf, False
-        while replicate < effort.replicates:
-            budget = min(effort.exact_states if replicate == _EXACT else sampled_states, most_states)
-            first_scenario = replicate * scenarios if drawn else 0
-            for word in range(words + 1):
-                states[0, word] = 0
-            log_weights[0], log_total, count, anchor, kept = 0.0, 0.0, 1, 0, 0
-            shortfall, worst = 0.0, 0.0
-            for number in range(len(steps)):
-                step = steps[number]
-                wanted = kept + most_moves(step, scenarios, states[:count])
-                if wanted > len(moves):
-                    moves = _enlarged(moves, kept, wanted)
-                listed, anchor = list_moves(
-                    plan, step, ticks, first_scenario, scenarios, states, log_weights[:count], anchor, moves[kept:]
-                )
-                these, work = moves[kept : kept + listed], work + 0.1 + listed * (0.03 + 0.005 * words)
-                if work > most_work:
-                    return Swept(math.nan, 0.0, work, 0.0, False)
-                if listed == 0:
-                    log_total, worst = -math.inf, math.inf
-                    break
-                if listed > len(children.weights):
-                    children = new_children(2 * listed, words)
-                count, log_unit = merge(these, plan.options, step, states, margin, anchor, children)
-                if count > budget and replicate == _EXACT:
-                    log_total = math.nan
-                    break
-                thinned, log_total = thinned or count > budget, log_total + log_unit
-                shortfall = max(shortfall - log_unit - 3.0, 0.0)
-                resampled, worst = resampled or thinned, max(worst, shortfall)
-                if min(count, budget + 3) > len(log_weights):
-                    states, log_weights = np.empty((2 * count, words + 1), np.int64), np.empty(2 * count)
-                count, anchor = thin(
-                    children, count, budget, these[anchor].child if anchor >= 0 else -1, states, log_weights
-                )
-                kept += keep_moves(these, children) if tracing else 0
-                ends[number + 1] = kept
-            if math.isnan(log_total):
-                replicate = 0
+        end, branches, widest = _stretch_from(plan.steps, first)
+        steps, first, drawn = plan.steps[first:end], end, branches > 0
+        most_states = max(4, _MOST_MOVES // ((widest + 1) * (len(steps) if traced else words)))
+        exact, done, least_surprise, thinned = effort.exact_states > 0 and not drawn, 0, math.inf, False
+        while done < (effort.replicates if drawn or thinned else 1):
+            budget = effort.exact_states if exact else max(effort.states, _STATES_PER_SCENARIO * scenarios * drawn)
+            rules = _Rules(min(budget, most_states), exact, done * scenarios * drawn, scenarios, margin, traced)
+            passed, count, room = _pass(plan, steps, ticks, rules, most_work - work, stream, room)
+            work, exact = work + passed.work, False
+            if work > most_work:
+                return Swept(math.nan, 0.0, work, 0.0, False)
+            if math.isnan(passed.log_sum):
                 continue
-            log_total += log_mean_of(log_weights[:count]) + math.log(count)
-            least_surprise = min(least_surprise, worst)
-            if tracing and log_total > -math.inf and effort.paths:
-                draw_paths(steps, moves, ends[: len(steps) + 1], log_weights[:count], taken)
-            elif tracing and log_total > -math.inf:
-                share = 1.0 / effort.replicates if resampled else 1.0
-                add_chances(moves, ends[: len(steps) + 1], log_weights[:count], share, taken[0])
-            if not resampled:
-                log_sum += log_total
-                break
-            estimates[replicate], replicate = log_total, replicate + 1
-        if resampled:
-            log_mean = log_mean_of(estimates)
-            log_sum, variance = log_sum + log_mean, variance + _variance(estimates, log_mean)
+            least_surprise, thinned = min(least_surprise, passed.surprise), thinned or passed.thinned
+            if traced and passed.log_sum > -math.inf and effort.paths:
+                draw_paths(steps, room.moves, ends[: len(steps) + 1], room.log_weights[:count], taken, stream)
+            elif traced and passed.log_sum > -math.inf:
+                share = 1.0 / effort.replicates if drawn or thinned else 1.0
+                add_chances(room.moves, ends[: len(steps) + 1], room.log_weights[:count], share, taken[0])
+            estimates[done], done = passed.log_sum, done + 1
+        log_sum += log_mean_of(estimates[:done])
+        variance += log_mean_variance(estimates[:done]) + ESTIMATED * (drawn or thinned)
+        variance += branches * (_UNSEEN / (scenarios * done)) ** 2 if done > 1 else 0.0
         if len(ticks.table) and least_surprise > _SURPRISE:
             surprise, doubtful = max(surprise, least_surprise), doubtful or thinned
     return Swept(log_sum, variance, work, surprise, doubtful)
-
-
-@subroutine
-def _variance(estimates: Floats, log_mean: float) -> float:
-    """The mean squared error of the log of the estimates' mean; never zero, which would mean exact."""
-    count, spread, shortfall = len(estimates), 0.0, 0.0
-    if count == 1 or log_mean == -math.inf:
-        return 1e-18
-    for estimate in estimates:
-        spread += math.expm1(estimate - log_mean) ** 2 / (count - 1)
-        shortfall += min(log_mean - estimate, 1e3) / count
-    # When estimates differ widely, their mean is one lucky draw, and their own spread does not show it.
-    return spread / count + (shortfall / 2.0) ** 2 + 1e-18

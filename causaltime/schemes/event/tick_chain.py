@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from causaltime.kernels.compiling import subroutine
-from causaltime.kernels.gamma import log_add
+from causaltime.kernels.logs import log_add
 from causaltime.model.arrays import Floats
 from causaltime.schemes.event.hidden import log_scenario_mean
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from causaltime.kernels.chance import Stream, next_uniform
 from causaltime.kernels.compiling import loop, subroutine
-from causaltime.model.arrays import Floats, Ints
-from causaltime.schemes.event.causes import Records
-from causaltime.schemes.event.hidden import log_mean_of
+from causaltime.kernels.logs import log_mean_of
+from causaltime.model.arrays import Floats, Ints, Records
 from causaltime.schemes.event.plan import BRANCH
 from causaltime.schemes.event.states import NO_OPTION, SCENARIO_SHIFT, Children, log_weight_of
 
@@ -43,15 +43,15 @@ def add_chances(moves: Records, ends: Ints, log_weights: Floats, scale: float, c
 
 
 @subroutine
-def draw_paths(steps: Records, moves: Records, ends: Ints, log_weights: Floats, paths: Floats) -> None:
+def draw_paths(steps: Records, moves: Records, ends: Ints, log_weights: Floats, paths: Floats, stream: Stream) -> None:
     """In each row of `paths`, mark the options of one random path. The last column gets its latest scenario."""
     log_total = log_mean_of(log_weights) + math.log(len(log_weights))
     for path in range(len(paths)):
-        state, left, branched = 0, np.random.random(), False
+        state, left, branched = 0, next_uniform(stream), False
         while state + 1 < len(log_weights) and left > math.exp(log_weights[state] - log_total):
             state, left = state + 1, left - math.exp(log_weights[state] - log_total)
         for step in range(len(steps) - 1, -1, -1):
-            left, chosen = np.random.random(), 0
+            left, chosen = next_uniform(stream), 0
             for number in range(ends[step], ends[step + 1]):
                 if moves[number].child == state and left >= 0.0:
                     left, chosen = left - moves[number].weight, number

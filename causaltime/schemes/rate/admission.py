@@ -14,6 +14,16 @@ MOST_MOMENTS = 10_000_000
 
 def check(question: Question) -> None:
     options, hypotheses = question.options, question.hypotheses
+    if not any(timeline.counts for timeline in question.timelines):
+        if options.extrapolate:
+            raise Refusal(("options", "extrapolate"), "Only `counts` can be extrapolated. Give counts, or remove this.")
+        if options.lag != "average" and options.bin_width is None:
+            raise Refusal(("options", "lag"), "`lag` picks a point in each bin. Give `bin_width` too, or remove this.")
+    if options.bin_width and options.resolution and hypotheses.self_links:
+        raise Refusal(
+            ("options", "bin_width"),
+            "In a bin an event on a coarse clock could explain itself. Leave out `bin_width` or `self_links`.",
+        )
     causes = {link.cause for link in hypotheses.allowed_links}
     for index, timeline in enumerate(question.timelines):
         for node in sorted(causes & timeline.counts.keys()):

@@ -5,23 +5,13 @@ from typing import NamedTuple
 
 from causaltime.kernels.compiling import kernel, loop
 from causaltime.kernels.constants import GENERATIVE, NO, PREVENTATIVE, ZERO
-from causaltime.model.arrays import Floats, Ints
+from causaltime.model.arrays import Floats, Ints, Records
 from causaltime.schemes.evidence import Evidence
-from causaltime.schemes.likelihood import (
-    BACKGROUND_RATE,
-    DELAY_MEAN,
-    DELAY_SHAPE,
-    STRENGTH,
-    WINDOW_MEAN,
-    WINDOW_SHAPE,
-    WINDOW_STRENGTH,
-    Families,
-    Values,
-)
-from causaltime.schemes.rate.observations import Observations, Records
+from causaltime.schemes.likelihood import BACKGROUND_RATE, DELAY, WINDOW, Families, Values
+from causaltime.schemes.rate.observations import Observations
 from causaltime.schemes.rate.profiles import added_rate, spared_share
 from causaltime.schemes.rate.response import DENSITY, MASS, prepare
-from causaltime.schemes.rate.samples import GENERATES, PREVENTS, SPANS, Parents, draw_samples
+from causaltime.schemes.rate.samples import GENERATES, PREVENTS, RECORDED, SPANS, Parents, draw_samples
 from causaltime.schemes.rate.tally import tally
 
 _WORK_PER_GROUP, _WORK_PER_TALLY = 0.2, 0.004
@@ -65,32 +55,27 @@ def score_families(
 
     Returns the work done, and gives up once that passes `headroom`.
     """
-    parents, count, work = room.parents, len(families.effect), 0.0
+    count, work = len(families.effect), 0.0
     for draw in range(len(totals)):
-        links, background, first = values.links[draw], values.background[draw], 0
+        links, background, first = values.links[draw], values.background[draw], ZERO
         while first < count:
             last, node = _group_end(families.effect, links, first), families.effect[first]
             for family in range(first, last):
                 room.carried[family, 0], room.carried[family, 1] = 0.0, -math.inf
             for prevention in range(2):
-                least = _gather(families, prevented, prevention, first, last, background, parents)
+                least = _gather(families, prevented, prevention, first, last, background, room.parents)
                 if least == math.inf:
                     continue
-                _prepare(parents, links[min(first, len(links) - 1)], rules)
+                own = links[min(first, len(links) - 1), min(node, links.shape[1] - 1)]
+                _prepare(room.parents, own, node, rules, evidence)
                 index, end, cursor = observations.starts[node], observations.starts[node + 1], 0.0
-                records, error = observations.records, rules.error * prevention
-                work += _WORK_PER_GROUP
+                records, error, work = observations.records, rules.error * prevention, work + _WORK_PER_GROUP
                 while index < end:
                     size, index, cursor = draw_samples(
-                        evidence, parents, records, node, index, end, cursor, error, room.samples
+                        evidence, room.parents, records, node, index, end, cursor, error, room.samples
                     )
                     samples = room.samples[:size]
-                    for cause in range(len(parents.used)):
-                        added, spared = room.profiles[cause, GENERATES], room.profiles[cause, PREVENTS]
-                        if parents.used[cause, GENERATES]:
-                            work += added_rate(evidence, room.crowds, parents, cause, least, samples, added)
-                        if parents.used[cause, PREVENTS]:
-                            work += spared_share(evidence, room.crowds, parents, cause, samples, spared)
+                    work += _profile(evidence, room, least, samples)
                     for family in range(first, last):
                         total = totals[draw, family]
                         if prevented[family] != prevention or total[0] == -math.inf:
@@ -107,13 +92,26 @@ def score_families(
 
 
 @loop
+def _profile(evidence: Evidence, room: Workspace, least_background: float, samples: Records) -> float:
+    """Write what each parent in use does at the samples. Returns the work done."""
+    parents, work = room.parents, 0.0
+    for cause in range(len(parents.used)):
+        added, spared = room.profiles[cause, GENERATES], room.profiles[cause, PREVENTS]
+        if parents.used[cause, GENERATES]:
+            work += added_rate(evidence, room.crowds, parents, cause, least_background, samples, added)
+        if parents.used[cause, PREVENTS]:
+            work += spared_share(evidence, room.crowds, parents, cause, samples, spared)
+    return work
+
+
+@loop
 def _group_end(effects: Ints, links: Floats, first: int) -> int:
     for family in range(first + 1, len(effects)):
         if effects[family] != effects[first]:
             return family
-        for cause in range(links.shape[1] if len(links) > 1 else 0):
-            for column in range(links.shape[2]):
-                if links[family, cause, column] != links[first, cause, column]:
+        for cause in range(links.shape[2] if len(links) > 1 else 0):
+            for column in range(links.shape[3]):
+                if links[family, 0, cause, column] != links[first, 0, cause, column]:
                     return family
     return len(effects)
 
@@ -136,13 +134,14 @@ def _gather(
 
 
 @loop
-def _prepare(parents: Parents, links: Floats, rules: Rules) -> None:
+def _prepare(parents: Parents, links: Floats, effect: int, rules: Rules, evidence: Evidence) -> None:
     for cause in range(len(parents.used)):
-        link, responses = links[min(cause, len(links) - 1)], parents.responses[min(cause, len(links) - 1)]
+        link, responses = links[min(cause, len(links) - 1)], parents.responses[min(cause, len(parents.responses) - 1)]
         if parents.used[cause, GENERATES]:
-            delay = link[DELAY_MEAN], link[DELAY_SHAPE], link[STRENGTH]
-            prepare(responses[GENERATES], ZERO + DENSITY, *delay, rules.by_peak, 0.0)
-            prepare(responses[SPANS], ZERO + MASS, *delay, rules.by_peak, rules.bin_width)
+            prepare(responses[GENERATES], ZERO + DENSITY, link[DELAY:], rules.by_peak, 0.0, 0.0)
+            prepare(responses[SPANS], ZERO + MASS, link[DELAY:], rules.by_peak, rules.bin_width, 0.0)
+        if parents.used[cause, GENERATES] and evidence.step:
+            prepare(responses[RECORDED], ZERO + DENSITY, link[DELAY:], rules.by_peak, 0.0, evidence.step)
+            responses[RECORDED]["law"].itself = evidence.itself if cause == effect else 0.0
         if parents.used[cause, PREVENTS]:
-            window = link[WINDOW_MEAN], link[WINDOW_SHAPE], link[WINDOW_STRENGTH]
-            prepare(responses[PREVENTS], rules.profile, *window, NO, 0.0)
+            prepare(responses[PREVENTS], rules.profile, link[WINDOW:], NO, 0.0, 0.0)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from causaltime.kernels.compiling import kernel, loop
 from causaltime.kernels.constants import ZERO
-from causaltime.model.arrays import Floats, Ints
+from causaltime.model.arrays import Floats, Ints, Records
 from causaltime.model.question import Question
 from causaltime.schemes.evidence import Evidence
 from causaltime.schemes.rate.counts import extended
@@ -26,8 +26,6 @@ OBSERVATION = np.dtype(
 """The mean, capped at `most`, is the rate's integral over (low, high] if `bins` is 0. Otherwise it is `width` times the
 rate, summed over that many points: the first is `phase` of the way from low to high, and the rest follow a width apart.
 Times within `slack` of each other are the same time. The term is added to the total in `slot`."""
-
-Records = NDArray[np.void]
 
 _AVERAGE = -1.0
 _PHASES = {"average": _AVERAGE, "start": 0.0, "middle": 0.5, "end": 1.0}

@@ -10,11 +10,10 @@ import numpy as np
 from causaltime.kernels.compiling import loop
 from causaltime.kernels.constants import NO, ZERO
 from causaltime.kernels.search import seek
-from causaltime.model.arrays import Floats
+from causaltime.model.arrays import Floats, Records
 from causaltime.schemes.evidence import Evidence
-from causaltime.schemes.rate.observations import Records
 from causaltime.schemes.rate.response import CELLS, DEPTH, ORDER, log_response, reach, tabulate, usual_unit
-from causaltime.schemes.rate.samples import GENERATES, PREVENTS, SPANS, Parents
+from causaltime.schemes.rate.samples import GENERATES, PREVENTS, RECORDED, SPANS, Parents
 from causaltime.schemes.rate.sums import add_up
 
 _FAINTEST, _LOG_FAINTEST = 1e-300, math.log(1e-300)
@@ -26,8 +25,25 @@ _WORK_PER_SAMPLE, _WORK_PER_TERM = 0.03, 0.003
 @loop
 def _consider_table(response: np.void, table: Floats) -> None:
     """Build the table once as much has been spent without it as it costs."""
-    if not response["tabulated"] and response["spent"] > response["effort"] * CELLS * (ORDER + 1):
+    smooth = not (response["sharp"] or response["law"].step)
+    if smooth and not response["tabulated"] and response["spent"] > response["effort"] * CELLS * (ORDER + 1):
         tabulate(response, table)
+
+
+@loop
+def _over_span(
+    mass: np.void, table: Floats, times: Floats, crowds: Floats, oldest: int, newest: int, time: float, width: float
+) -> tuple[float, int]:
+    """The mass that these activations put in the span up to `time`, in its `usual_unit`; and the terms summed."""
+    tabulated = mass["tabulated"] != 0 and abs(width - mass["width"]) < 1e-9 * width
+    unit, whole, begin = usual_unit(mass, width), oldest, oldest
+    if width > mass["high"]:
+        # Most activations in a long span land in it whole.
+        whole = seek(times, oldest, newest, oldest, time - width)
+        begin = seek(times, whole, newest, whole, time - mass["high"])
+    before, terms = add_up(mass, table, tabulated, times, crowds, oldest, whole, time, width, unit, mass["grain"])
+    after, more = add_up(mass, table, tabulated, times, crowds, begin, newest, time, width, unit, mass["grain"])
+    return before + (begin - whole) * math.exp(-unit) + after, terms + more
 
 
 @loop
@@ -42,50 +58,49 @@ def added_rate(
 ) -> float:
     """`background` is the least that any family will add to this. Returns the work done."""
     times, law = evidence.activations, min(cause, len(parents.responses) - 1)
-    density, mass = parents.responses[law, GENERATES], parents.responses[law, SPANS]
-    work = -density["spent"] - mass["spent"]
-    _consider_table(density, parents.tables[law, GENERATES])
+    responses, tables = parents.responses[law], parents.tables[law]
+    density, mass, clocked = responses[GENERATES], responses[SPANS], RECORDED if evidence.step else GENERATES
+    work = -density["spent"] - mass["spent"] - responses[RECORDED]["spent"]
+    _consider_table(density, tables[GENERATES])
     if mass["width"]:
-        _consider_table(mass, parents.tables[law, SPANS])
-    point_gain = math.exp(density["log_gain"] + density["top"])
+        _consider_table(mass, tables[SPANS])
+    gains = math.exp(density["log_gain"] + density["top"]), math.exp(density["log_gain"] + responses[clocked]["top"])
+    memoryless = density["law"].mode == 0.0 and density["law"].sd == density["law"].mean and not evidence.step
     oldest = newest = terms = ZERO
     kept_row, kept_time, kept_total, kept_newest = -1, 0.0, 0.0, ZERO
     for index in range(len(samples)):
         sample, row = samples[index], cause * len(evidence.lengths) + samples[index]["timeline"]
         first, last = evidence.activation_starts[row], evidence.activation_starts[row + 1]
         time, width = sample["time"], sample["width"]
-        if first == last or times[first] >= sample["before"]:
+        role = SPANS if width else clocked if sample["recorded"] else GENERATES
+        response, table = responses[role], tables[role]
+        before = min(sample["before"], time - response["law"].itself)
+        if first == last or times[first] >= before:
             profile[index] = -math.inf
             continue
-        response, table, tabulated = density, parents.tables[law, GENERATES], density["tabulated"] != 0
-        unit, gain, total = density["top"], point_gain, 0.0
-        oldest = begin = seek(times, first, last, oldest, time - width - density["high"])
-        newest = seek(times, oldest, last, newest, min(sample["before"], time - density["low"]))
+        oldest = begin = seek(times, first, last, oldest, time - width - response["high"])
+        newest = seek(times, oldest, last, newest, min(before, time - response["low"]))
         if width:
-            response, table, unit = mass, parents.tables[law, SPANS], usual_unit(mass, width)
-            tabulated = mass["tabulated"] != 0 and abs(width - mass["width"]) < 1e-9 * width
+            unit = usual_unit(mass, width)
             gain = math.exp(mass["log_gain"] + unit) / width
-            if width > mass["high"]:
-                # Most activations in a long span land in it whole.
-                whole = seek(times, oldest, newest, oldest, time - width)
-                begin = seek(times, whole, newest, whole, time - mass["high"])
-                total, more = add_up(
-                    mass, table, tabulated, times, crowds, oldest, whole, time, width, unit, mass["grain"]
-                )
-                total, terms = total + (begin - whole) * math.exp(-unit), terms + more
-        elif row == kept_row and time >= kept_time and oldest < kept_newest <= newest:
-            # An exponential delay has no memory, so the last sum only has to fade.
-            begin, total = kept_newest, kept_total * math.exp((kept_time - time) * density["rate"])
-        part, more = add_up(response, table, tabulated, times, crowds, begin, newest, time, width, unit, mass["grain"])
-        total, terms = total + part, terms + more
-        profile[index] = gain * total
-        if density["shape"] == 1.0 and not width:
-            kept_row, kept_time, kept_total, kept_newest = row, time, total, newest
+            total, more = _over_span(mass, table, times, crowds, oldest, newest, time, width)
+        else:
+            unit, gain, faded = response["top"], gains[0] if role == GENERATES else gains[1], 0.0
+            if memoryless and row == kept_row and time >= kept_time and oldest < kept_newest <= newest:
+                # An exponential delay has no memory, so the last sum only has to fade.
+                begin, faded = kept_newest, kept_total * math.exp((kept_time - time) / density["law"].mean)
+            tabulated = response["tabulated"] != 0
+            total, more = add_up(
+                response, table, tabulated, times, crowds, begin, newest, time, 0.0, unit, mass["grain"]
+            )
+            kept_row, kept_time, kept_total, kept_newest, total = row, time, total + faded, newest, total + faded
+        profile[index], terms = gain * total, terms + more
         if sample["seen"] and max(profile[index], background) <= max(_AMPLE * gain, _FAINTEST):
-            last = seek(times, first, last, newest, sample["before"])
+            last = seek(times, first, last, newest, before)
             log_rate = _far_tail(response, table, times, crowds, first, last, time, width, unit)
             profile[index] = math.exp(log_rate) if log_rate > _LOG_FAINTEST else log_rate
-    return work + density["spent"] + mass["spent"] + _WORK_PER_SAMPLE * len(samples) + _WORK_PER_TERM * terms
+    work += density["spent"] + mass["spent"] + responses[RECORDED]["spent"]
+    return work + _WORK_PER_SAMPLE * len(samples) + _WORK_PER_TERM * terms
 
 
 @loop
@@ -101,7 +116,7 @@ def _far_tail(
     usual: float,
 ) -> float:
     """The log rate when no activation is at a likely lag. The reach is set by the best of them, however poor."""
-    beyond = seek(times, first, last, first - 1, time - width - response["mode"])
+    beyond = seek(times, first, last, first - 1, time - width - response["law"].mode)
     best, best_lag = -math.inf, 0.0
     for index in range(max(beyond - 1, first), min(beyond + 1, last)):
         value = log_response(response, time - times[index], width)
@@ -113,7 +128,8 @@ def _far_tail(
     last = max(seek(times, first, last, first - 1, time - low), min(beyond + 1, last))
     total = 1.0
     if last - first > 1:
-        grain = min(response["grain"], 4.0 / abs((response["shape"] - 1.0) / best_lag - response["rate"]))
+        slope = (log_response(response, best_lag * 1.001, width) - best) / (0.001 * best_lag)
+        grain = min(response["grain"], 4.0 / abs(slope))
         total, _ = add_up(response, table, NO, times, crowds, first, last, time, width, best, grain)
     return response["log_gain"] + best + math.log(max(total, 1.0) / (width or 1.0))
 
@@ -133,8 +149,9 @@ def spared_share(
         sample, row = samples[index], cause * len(evidence.lengths) + samples[index]["timeline"]
         first, last = evidence.activation_starts[row], evidence.activation_starts[row + 1]
         time = sample["time"] - sample["width"] / 2.0
+        tied = 2.0 * evidence.lead * sample["recorded"]  # A window opens after the events that its cause ties with.
         oldest = seek(times, first, last, oldest, time - response["high"])
-        newest = seek(times, oldest, last, newest, min(sample["before"], time))
+        newest = seek(times, oldest, last, newest, min(sample["before"], time) - tied)
         total, more = add_up(response, table, tabulated, times, crowds, oldest, newest, time, 0.0, 0.0, grain)
         profile[index], terms = math.exp(total) if total > _LOG_FAINTEST else total, terms + more
     return work + response["spent"] + _WORK_PER_SAMPLE * len(samples) + _WORK_PER_TERM * terms

@@ -6,7 +6,18 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from causaltime.kernels.compiling import loop
-from causaltime.kernels.gamma import log_complement, log_density, log_distribution, log_mass, log_scale, log_survival
+from causaltime.kernels.law_kinds import FIRST, KIND, SECOND, STRENGTH
+from causaltime.kernels.law_record import LAW
+from causaltime.kernels.laws import (
+    log_density,
+    log_distribution,
+    log_mass,
+    log_recorded,
+    log_survival,
+    outline,
+    set_law,
+)
+from causaltime.kernels.logs import log_complement
 from causaltime.model.arrays import Floats
 
 DENSITY, MASS, WINDOW, PULSE = range(4)
@@ -14,64 +25,67 @@ DENSITY, MASS, WINDOW, PULSE = range(4)
 
 RESPONSE = np.dtype(
     [
-        *((name, "f8") for name in ("shape", "rate", "scale", "strength", "width", "mode", "top", "low", "high")),
-        *((name, "f8") for name in ("grain", "log_gain", "effort", "spent")),
-        ("kind", "i4"),
-        ("tabulated", "i4"),
+        ("law", LAW),
+        *((name, "f8") for name in ("width", "top", "low", "high", "grain", "widening", "onset")),
+        *((name, "f8") for name in ("log_peak", "log_gain", "effort", "spent", "first", "second", "strength")),
+        *((name, "i4") for name in ("kind", "law_kind", "sharp", "tabulated")),
     ]
 )
-"""`top` is about the log of the greatest density. Outside lags `low` to `high` the density is under e^-DEPTH of that.
-The response is smooth over a `grain`. An evaluation costs `effort`, and `spent` has gone on this law's so far."""
+"""`top` is about the log of the greatest density, and `log_peak` exactly. The fields of an `Outline` are at `DEPTH`.
+An evaluation costs `effort`, and `spent` has gone on this law's so far. The rest are the numbers that it came from."""
 
 DEPTH = 25.0
 CELLS, ORDER = 512, 6
+_SLACK = 1e-8
+"""Of a lag, so that one on a sharp edge lies within reach."""
 
 _POINTS = (chebyshev.chebpts1(ORDER) + 1.0) / 2.0
 _TO_POWERS = np.ascontiguousarray(np.linalg.inv(np.vander(_POINTS, increasing=True)))
 
 
 @loop
-def prepare(
-    response: np.void, kind: int, mean: float, shape: float, strength: float, by_peak: bool, bin_width: float
-) -> None:
-    rate = shape / mean
-    if response["shape"] != shape or response["rate"] != rate or (kind >= WINDOW and response["strength"] != strength):
-        response["kind"], response["shape"], response["rate"], response["width"] = kind, shape, rate, bin_width
-        response["scale"], response["mode"] = log_scale(shape, rate), max(shape - 1.0, 0.0) / rate
-        response["top"] = log_density(max(shape - 1.0, 1.0) / rate, shape, rate, response["scale"])
+def prepare(response: np.void, kind: int, numbers: Floats, by_peak: bool, bin_width: float, step: float) -> None:
+    """`numbers` are the law's. A table is kept while only the strength of a generative link changes."""
+    law, strength = response["law"], numbers[STRENGTH]
+    same = response["first"] == numbers[FIRST] and response["second"] == numbers[SECOND]
+    if not (same and response["law_kind"] == numbers[KIND] + 1 and (kind < WINDOW or response["strength"] == strength)):
+        set_law(law, numbers, step)
+        response["first"], response["second"], response["law_kind"] = numbers[FIRST], numbers[SECOND], law.kind + 1
+        response["kind"], response["width"], response["spent"], response["tabulated"] = kind, bin_width, 0.0, False
+        _, _, response["sharp"], response["grain"], response["widening"], response["onset"] = outline(law, DEPTH)
         response["low"], response["high"] = reach(response, DEPTH)
-        response["grain"] = 2.5 * math.sqrt(max(shape, 1.0)) / rate
-        response["effort"] = 0.01 if kind in (DENSITY, PULSE) else 0.05 + 0.008 * math.sqrt(shape)
-        response["spent"], response["tabulated"] = 0.0, False
-    response["strength"], response["log_gain"] = strength, math.log(strength)
-    if by_peak:
-        mode = response["mode"]
-        response["log_gain"] -= log_density(mode, shape, rate, response["scale"]) if mode else math.log(rate)
+        response["top"] = -math.log(law.sd + step) - 1.0 if law.sd + step else 0.0
+        response["log_peak"] = log_density(law, max(law.mode, 1e-300 * law.mean))
+        cheap = response["sharp"] or (kind in (DENSITY, PULSE) and not step)
+        response["effort"] = 0.01 if cheap else 0.05 + 0.008 * law.mean / law.sd
+    response["strength"], response["log_gain"] = (
+        strength,
+        math.log(strength) - (response["log_peak"] if by_peak else 0.0),
+    )
 
 
 @loop
 def reach(response: np.void, depth: float) -> tuple[float, float]:
-    """Lags beyond which the log density is more than `depth` below its top, by the sub-gamma tail bounds."""
-    power = max(response["shape"] - 1.0, 0.0)
-    spread = math.sqrt(2.0 * power * depth)
-    return max(power - spread, 0.0) / response["rate"], (max(power, 1.0) + spread + depth) / response["rate"]
+    """Lags beyond which the log density is more than `depth` below its top."""
+    low, high, _, _, _, _ = outline(response["law"], depth)
+    blur = response["law"].step * (1.0 + _SLACK)
+    return max(low * (1.0 - _SLACK) - blur, 0.0), high * (1.0 + _SLACK) + blur
 
 
 @loop
 def log_response(response: np.void, lag: float, width: float) -> float:
-    kind, shape, rate, scale = response["kind"], response["shape"], response["rate"], response["scale"]
+    kind, law = response["kind"], response["law"]
     if kind == DENSITY:
-        return log_density(lag, shape, rate, scale)
+        return log_recorded(law, lag)
     if kind == MASS:
         # A cause on the span's first edge may have been rounded to just before it, where the density can be infinite.
-        return log_mass(lag - width if lag > width * (1.0 + 1e-12) else 0.0, lag, shape, rate, scale)
+        return log_mass(law, lag - width if lag > width * (1.0 + 1e-12) else 0.0, lag)
     if kind == PULSE:
-        ratio = lag / response["mode"]
-        log_height = (shape - 1.0) * (math.log(ratio) + (1.0 - ratio)) if shape > 1.0 else -rate * lag
-        return log_complement(response["log_gain"] + log_height)
+        height = log_density(law, lag) - response["log_peak"]
+        return log_complement(response["log_gain"] + height) if lag != law.mode else math.log1p(-response["strength"])
     if response["strength"] == 1.0:
-        return log_distribution(lag, shape, rate, scale)
-    return log_complement(response["log_gain"] + log_survival(lag, shape, rate, scale))
+        return log_distribution(law, lag)
+    return log_complement(response["log_gain"] + log_survival(law, lag))
 
 
 @loop
@@ -96,7 +110,7 @@ def cell_width(response: np.void) -> float:
 def tabulate(response: np.void, table: Floats) -> None:
     """Fit a polynomial to each cell. One that misses at either edge, as near a singularity, is marked with NaN."""
     width, step = response["width"], cell_width(response)
-    unit, tolerance = usual_unit(response, width), 1e-10 + 1e-14 * response["shape"]
+    unit, tolerance = usual_unit(response, width), 1e-10 + 1e-14 * (response["law"].mean / response["law"].sd) ** 2
     left = term(response, response["low"], width, unit)
     for cell in range(CELLS):
         for power in range(ORDER):

@@ -11,27 +11,31 @@ import numpy as np
 from numpy.polynomial.legendre import leggauss
 
 from causaltime.kernels.compiling import loop
+from causaltime.kernels.constants import ZERO
 from causaltime.kernels.search import seek
-from causaltime.model.arrays import Flags, Floats
+from causaltime.model.arrays import Flags, Floats, Records
 from causaltime.schemes.evidence import Evidence
-from causaltime.schemes.rate.observations import Records
 from causaltime.schemes.rate.response import DENSITY, WINDOW, reach
 
 CHUNK = 256
 SAMPLE = np.dtype(
     [
         *((name, "f8") for name in ("time", "width", "before", "weight")),
-        *((name, "i4") for name in ("observation", "timeline", "seen", "closes")),
+        *((name, "i4") for name in ("observation", "timeline", "seen", "closes", "recorded")),
     ]
 )
 """The mean rate over the `width` up to `time`, from activations `before` a moment. `seen` samples belong to an
-observation with a count, so even a minute rate must be right. One sample `closes` each observation."""
+observation with a count, so even a minute rate must be right. One sample `closes` each observation. The time of a
+`recorded` one is a reading of the clock, and not a node of quadrature."""
 
-GENERATES, SPANS, PREVENTS = range(3)
-"""A cause's three responses: at a moment, over a span, and as a preventer."""
+GENERATES, SPANS, PREVENTS, RECORDED = range(4)
+"""A cause's responses: at a moment, over a span, as a preventer, and at a moment read off a coarse clock."""
 
 _NODES, _WEIGHTS = (leggauss(8)[0] + 1.0) / 2.0, leggauss(8)[1] / 2.0
 _E_FOLDS = 4.0
+"""How far the log of a tail may move across one panel."""
+_SLIVER = 2.0**-36
+"""Of the time: the narrowest panel that a double can still place nodes in."""
 
 
 class Parents(NamedTuple):
@@ -73,11 +77,36 @@ def _is_blocked(evidence: Evidence, row: int, time: float, slack: float) -> bool
 @loop
 def _first_panel(response: np.void, error: float) -> float:
     """How much of the power law at lag zero one panel can take."""
-    shape = response["shape"]
-    if shape == np.floor(shape) or shape > 8.0:
+    law, power = response["law"], response["onset"] + (response["kind"] == WINDOW)
+    if power == math.inf:
         return math.inf
-    power = shape + 1.0 if response["kind"] == WINDOW else shape
-    return (error if power < 1.0 else 64.0 * (10.0 * error) ** (1.0 / power)) / response["rate"]
+    return (error if power < 1.0 else 64.0 * (10.0 * error) ** (1.0 / power)) * law.sd**2 / law.mean
+
+
+@loop
+def _smooth_step(response: np.void, times: Floats, time: float, error: float) -> tuple[float, bool]:
+    """How far a panel may run, given the cause's earlier `times`; and whether it holds a spike of the density."""
+    lag, (low, high) = time - times[-1], reach(response, 2.0 - math.log(error))
+    if lag >= high:
+        return math.inf, False
+    oldest = time - times[min(seek(times, ZERO, len(times), ZERO - 1, time - high), len(times) - 1)]
+    nearest = max(_first_panel(response, error), time * _SLIVER)
+    bulk = max(response["grain"], response["widening"] * lag) * (1.0 if error < 1e-6 else 1.6)
+    spike = response["kind"] == DENSITY and response["onset"] < 1.0 and lag < nearest / 3.0
+    return min(max(bulk, low - oldest), max(3.0 * lag, nearest)), spike
+
+
+@loop
+def _sharp_step(response: np.void, times: Floats, time: float) -> tuple[float, bool]:
+    """How far it is to the next edge of any activation's response; and whether a fixed delay falls due on the way."""
+    step, margin, spike = math.inf, _SLIVER * (time + response["high"]), False
+    for edge in (response["low"] - margin, response["high"] + margin):
+        following = seek(times, ZERO, len(times), ZERO - 1, time - edge + margin / 2.0)
+        step = min(step, times[following] + edge - time) if following < len(times) else step
+    if response["kind"] == DENSITY and response["law"].sd == 0.0:
+        due = seek(times, ZERO, len(times), ZERO - 1, time - response["high"] - margin / 2.0)
+        spike = due < len(times) and times[due] + response["low"] - 2.0 * margin <= time
+    return step, spike
 
 
 @loop
@@ -95,21 +124,19 @@ def _panel(
         stop = min(stop, times[coming]) if coming < last else stop
         if coming == first:
             continue
-        lag, since = time - times[coming - 1], max(since, times[coming - 1])
+        latest, since = times[coming - 1], max(since, times[coming - 1])
         for role in (GENERATES, PREVENTS):
             if not parents.used[cause, role]:
                 continue
             response = parents.responses[min(cause, len(parents.responses) - 1), role]
-            low, high = reach(response, 2.0 - math.log(error))
-            if lag < high:
-                oldest = time - times[min(seek(times, first, coming, first - 1, time - high), coming - 1)]
-                nearest = max(_first_panel(response, error), time * 2.0**-36)
-                bulk = response["grain"] * (1.0 if error < 1e-6 else 1.6)
-                step = min(step, max(bulk, low - oldest), max(3.0 * lag, nearest))
-                spike |= response["kind"] == DENSITY and response["shape"] < 1.0 and lag < nearest / 3.0
-            fall = max(fall, response["rate"])
-            if lag < response["mode"]:
-                rise = max(rise, response["shape"] / (stop - times[coming - 1]))
+            law = response["law"]
+            if response["sharp"]:
+                most, sliver = _sharp_step(response, times[first:coming], time)
+            else:
+                most, sliver = _smooth_step(response, times[first:coming], time, error)
+                fall = max(fall, law.mean / law.sd**2)
+                rise = max(rise, (law.mean / law.sd) ** 2 / (stop - latest)) if time - latest < law.mode else rise
+            step, spike = min(step, most), spike or sliver
     if observation["count"]:
         # All of a bin's mean may come from a far tail, which piles up at one end.
         step = min(step, max(_E_FOLDS / fall, 2.0 * (time - since)), max(_E_FOLDS / rise, (stop - time) * 2.0 / 3.0))
@@ -164,6 +191,7 @@ def draw_samples(
         for position in range(first, size):
             sample = samples[position]
             sample["observation"], sample["timeline"] = index, observation["timeline"]
+            sample["recorded"] = observation["bins"] > 0
             sample["seen"], sample["closes"] = observation["count"] > 0.0, done and position == size - 1
         if done:
             index, cursor = index + 1, 0.0

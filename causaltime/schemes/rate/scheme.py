@@ -9,38 +9,49 @@ from causaltime.model.arrays import Floats, Ints
 from causaltime.model.errors import Refusal
 from causaltime.model.hypotheses import Relation
 from causaltime.model.question import Question
-from causaltime.schemes.evidence import pack
-from causaltime.schemes.likelihood import Families, Scores, Values
+from causaltime.schemes.evidence import evidence_of
+from causaltime.schemes.likelihood import Families, Findings, Likelihood, Values
+from causaltime.schemes.rate.baselines import contingencies
 from causaltime.schemes.rate.families import Rules, Workspace, score_families
 from causaltime.schemes.rate.observations import Observations, observe
 from causaltime.schemes.rate.response import CELLS, ORDER, PULSE, RESPONSE, WINDOW
 from causaltime.schemes.rate.samples import CHUNK, SAMPLE, Parents
 from causaltime.schemes.rate.sums import crowds_for
 from causaltime.schemes.rate.tally import NO_FAILURE
+from causaltime.schemes.rate.ties import add_tie_shares
+from causaltime.schemes.scores import Scores
 
 _FINE, _COARSE = 1e-8, 1e-5
 """Quadrature's aim for each activation: at one draw, and at many, whose average has a far larger error of its own."""
 
 
-class RateScheme:
+class RateScheme(Likelihood):
     def __init__(self, question: Question, meter: Meter) -> None:
         self.question, self.meter = question, meter
-        self.evidence = pack(question.timelines, question.hypotheses.nodes, question.model.once)
+        self.evidence = evidence_of(question)
         self._whole = observe(question, self.evidence, np.array([math.inf]))
         self._crowds = crowds_for(len(self.evidence.activations))
 
     def score(self, families: Families, values: Values, tolerance: float, rng: np.random.Generator) -> Scores:
-        log_likelihood = self._run(self._whole, 1, families, values)[0][:, :, 0]
-        return Scores(log_likelihood, np.zeros_like(log_likelihood))
+        return Scores.exact(self._run(self._whole, 1, families, values)[0][:, :, 0])
 
-    def history(self, families: Families, values: Values, times: Floats, rng: np.random.Generator) -> Floats:
+    def history(self, families: Families, values: Values, times: Floats, rng: np.random.Generator) -> Scores:
         times = np.ascontiguousarray(times, dtype=np.float64)
         totals, _ = self._run(observe(self.question, self.evidence, times), 2 * len(times), families, values)
         closed, still_open = np.split(totals.transpose(2, 0, 1), 2)
-        return np.ascontiguousarray(closed.cumsum(axis=0) + still_open)
+        return Scores.exact(np.ascontiguousarray(closed.cumsum(axis=0) + still_open))
+
+    def tie_shares(self, families: Families, values: Values, ticks: Ints, rng: np.random.Generator) -> Floats:
+        shares = np.zeros((len(values.links), len(families.effect), ticks.max() + 1, families.relations.shape[1]))
+        self.meter.spend(add_tie_shares(self.evidence, families, values, self.question.model.by_peak, ticks, shares))
+        return shares
+
+    def findings(self, best: Families, values: Values | None) -> Findings:
+        counted = any(timeline.counts for timeline in self.question.timelines)
+        return Findings(contingencies=contingencies(self.question) if counted else ())
 
     def first_unexplained(self, families: Families, values: Values) -> tuple[int, str, float] | None:
-        _, failures = self._run(self._whole, 1, families, Values(values.links[:1], values.background[:1]))
+        _, failures = self._run(self._whole, 1, families, values.draws([0]))
         found = []
         for node in np.unique(families.effect):
             if (last := failures[families.effect == node].max()) < NO_FAILURE:
@@ -58,14 +69,14 @@ class RateScheme:
 
     def _run(self, observations: Observations, slots: int, families: Families, values: Values) -> tuple[Floats, Ints]:
         model, (count, causes) = self.question.model, families.relations.shape
-        draws, laws = len(values.links), values.links.shape[2]
+        draws, laws = len(values.links), causes if self.evidence.step else values.links.shape[3]
         rules = Rules(
-            model.strength_is == "peak",
-            PULSE if model.prevention.profile == "pulse" else WINDOW,
+            model.by_peak,
+            PULSE if model.profile == "pulse" else WINDOW,
             float(self.question.options.bin_width or 0.0),
             _FINE if draws == 1 else _COARSE,
         )
-        parents = Parents(np.empty((causes, 3), bool), np.zeros((laws, 3), RESPONSE), np.empty((laws, 3, CELLS, ORDER)))
+        parents = Parents(np.empty((causes, 3), bool), np.zeros((laws, 4), RESPONSE), np.empty((laws, 4, CELLS, ORDER)))
         chunks = np.empty(CHUNK, SAMPLE), np.empty((causes, 3, CHUNK)), np.empty(CHUNK)
         room = Workspace(parents, self._crowds, *chunks, np.empty((count, 2)))
         prevented = (families.relations == Relation.PREVENTATIVE.value).any(axis=1).astype(np.int64)
@@ -80,7 +91,7 @@ class RateScheme:
         if work > headroom:
             raise Refusal(
                 ("timelines",),
-                "This is more than the rate scheme can score in one request. Set `max_parents`, give numbers for "
+                "This is more than the rate scheme can score in one request. Lower `max_parents`, give numbers for "
                 "unknown parameters, or split the timelines over a batch.",
             )
         return totals, failures

@@ -37,12 +37,21 @@ def _look_up(table: Floats, position: float) -> float:
 @loop
 def _is_smooth(response: np.void, near: float, far: float, width: float, grain: float) -> bool:
     """Whether a polynomial fits between these lags: they must be about as close to each other as to any singularity."""
+    law = response["law"]
+    if response["sharp"]:
+        # The response is a polynomial between its edges, each of which a span meets twice.
+        low, high, blur = response["low"], response["high"], 2.0 * law.step
+        return (near > low + blur + width and far < high - blur) or far < low
+    near -= law.step
     if grain == response["grain"]:
         # Out in a tail the terms are small, and so is a looser fit's error.
-        grain = max(grain, 0.7 * (near - width - response["mode"]))
+        grain = max(
+            grain,
+            0.7 * (near - width - law.mode) if not response["widening"] else response["widening"] * (near - width),
+        )
     room = min(1.5 * near, max(grain, response["low"] - far) if response["kind"] == WINDOW else grain)
     if response["kind"] in (MASS, PULSE):
-        kink = width if response["kind"] == MASS else response["mode"]
+        kink = width if response["kind"] == MASS else law.mode
         room = min(room, max(near - kink, kink - far))
     return far - near <= room
 

@@ -4,9 +4,8 @@ import math
 
 from causaltime.kernels.compiling import loop
 from causaltime.kernels.constants import GENERATIVE, PREVENTATIVE
-from causaltime.kernels.gamma import log_add
-from causaltime.model.arrays import Floats, Relations
-from causaltime.schemes.rate.observations import Records
+from causaltime.kernels.logs import log_add
+from causaltime.model.arrays import Floats, Records, Relations
 from causaltime.schemes.rate.samples import GENERATES, PREVENTS
 
 NO_FAILURE = 2**62

@@ -4,7 +4,6 @@ from causaltime.kernels.work import MOST_WORK
 from causaltime.model.errors import Refusal
 from causaltime.model.question import Question
 from causaltime.schemes.summary.designs import Design, designs
-from causaltime.simulation.volume import background_events
 
 WORK_PER_ACTIVATION = 0.08
 _OTHERS = '"scheme": "event" or "rate"'
@@ -37,5 +36,5 @@ def cost(question: Question) -> float:
 
 
 def table_cost(design: Design) -> float:
-    events = 1.0 if design.model.once else background_events(design.model.background, design.length)
+    events = 1.0 if design.model.once else design.model.background_rate("") * design.length
     return 1000.0 + design.simulations * WORK_PER_ACTIVATION * (2.0 + 1.5 * design.interventions + events)

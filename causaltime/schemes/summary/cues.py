@@ -2,14 +2,15 @@
 
 import math
 
+import numpy as np
+
 from causaltime.kernels.compiling import kernel, loop
 from causaltime.kernels.constants import ZERO
 from causaltime.kernels.search import seek
 from causaltime.model.arrays import Flags, Floats, Ints
 from causaltime.schemes.evidence import Evidence
-from causaltime.schemes.summary.tables import REACH, Table
+from causaltime.schemes.summary.tables import REACH, UNSEEN, Table
 
-CUES = ("count", "delay")
 _COUNT, _DELAY = range(2)
 _TIE = 1e-9
 
@@ -28,14 +29,17 @@ def read_cues(
 ) -> int:
     """Add the factors of each (effect, timeline) in `places`. Returns how many windows were read.
 
-    `factors` is [2, time, effect, cause, cue, type]: first windows that closed by that time and not before, and then
+    `factors` is [2, time, effect, cause, cue, type, replicate]: first windows that closed by that time and not before, and then
     windows still open at it.
     """
-    windows = 0
+    windows, totals = 0, np.empty(factors.shape[-1])
     for place in range(len(places)):
         effect, timeline = places[place, 0], places[place, 1]
         row, end = effect * len(origins) + timeline, evidence.lengths[timeline]
-        events, tie = evidence.events[evidence.event_starts[row] : evidence.event_starts[row + 1]], _TIE * end
+        events, tie = (
+            evidence.events[evidence.event_starts[row] : evidence.event_starts[row + 1]],
+            evidence.lead / 2.0 if evidence.step else _TIE * end,
+        )
         if once and not len(events):
             end = evidence.watched[row]
         for cause in range(len(causes)):
@@ -51,7 +55,7 @@ def read_cues(
                     cut_short = close > now + tie
                     still_open = cut_short and now < end
                     into = factors[int(still_open), slot, effect, cause]
-                    _read_window(table, events, time, now if cut_short else close, cut_short, tie, into)
+                    _read_window(table, events, time, now if cut_short else close, cut_short, tie, totals, into)
                     windows += 1
                     if not still_open:
                         break
@@ -72,23 +76,40 @@ def _next_intervention(evidence: Evidence, causes: Flags, timeline: int, time: f
 
 @loop
 def _read_window(
-    table: Table, events: Floats, time: float, close: float, cut_short: bool, tie: float, factors: Floats
+    table: Table,
+    events: Floats,
+    time: float,
+    close: float,
+    cut_short: bool,
+    tie: float,
+    totals: Floats,
+    factors: Floats,
 ) -> None:
     first = seek(events, ZERO, len(events), ZERO, time + tie)
     count = seek(events, first, len(events), first, close - tie) - first
+    lag = (events[first] if count else close) - time
     for kind in range(3):
-        factors[_COUNT, kind] += table.counts[kind, int(cut_short), min(count, table.counts.shape[2] - 1)]
-        factors[_DELAY, kind] += _log_delay(table, kind, (events[first] if count else close) - time, count > 0)
+        unit, seen = _kernel_sums(table, kind, lag, count > 0, totals), table.beyond[table.starts[kind]]
+        for replicate in range(len(totals)):
+            factors[_COUNT, kind, replicate] += table.counts[
+                kind, int(cut_short), min(count, table.counts.shape[2] - 1), replicate
+            ]
+            # Floored at half an observation.
+            share = max(totals[replicate] + UNSEEN[kind, replicate], 0.5) / max(seen[replicate], 1.0)
+            factors[_DELAY, kind, replicate] += math.log(share * unit)
 
 
 @loop
-def _log_delay(table: Table, kind: int, lag: float, arrived: bool) -> float:
-    """The kernel density at the lag if an event arrived, else its survival; floored at half an observation."""
+def _kernel_sums(table: Table, kind: int, lag: float, arrived: bool, totals: Floats) -> float:
+    """Write the kernel density at the lag if an event arrived, else its survival, in observations; return their unit."""
     first, last, bandwidth = table.starts[kind], table.starts[kind + 1], table.bandwidths[kind]
-    index, total = seek(table.centres, first, last, first, lag - REACH * bandwidth), 0.0
-    while table.centres[index] < lag + REACH * bandwidth:
+    low = seek(table.centres, first, last, first, lag - REACH * bandwidth)
+    high = seek(table.centres, low, last, low, lag + REACH * bandwidth)
+    for replicate in range(len(totals)):
+        totals[replicate] = 0.0 if arrived else table.beyond[high, replicate]
+    for index in range(low, high):
         z = (lag - table.centres[index]) / (bandwidth * math.sqrt(2.0))
-        total += table.sizes[index] * (math.exp(-z * z) if arrived else 0.5 * math.erfc(z))
-        index += 1
-    share = max(total if arrived else total + table.beyond[index], 0.5) / max(table.beyond[first], 1.0)
-    return math.log(share / (bandwidth * math.sqrt(2.0 * math.pi)) if arrived else share)
+        weight = math.exp(-z * z) if arrived else 0.5 * math.erfc(z)
+        for replicate in range(len(totals)):
+            totals[replicate] += table.sizes[index, replicate] * weight
+    return 1.0 / (bandwidth * math.sqrt(2.0 * math.pi)) if arrived else 1.0

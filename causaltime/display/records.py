@@ -1,33 +1,37 @@
-"""The engine's answer as flat records, with names in values and never in keys."""
+"""Each operation's answer as flat records, with names in values and never in keys."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from causaltime.display.settings import link_fields, order_settings, plan_fields, question_settings, timeline_fields
+from causaltime.fits.matching import NamedStudy
+from causaltime.fits.study import Fit, Fits
 from causaltime.model.answer import Posterior, Structures
 from causaltime.model.arrays import Floats
-from causaltime.model.caveats import caveats
-from causaltime.model.hypotheses import Hypotheses, Structure, StructureList
+from causaltime.model.hypotheses import NO_LINKS, Hypotheses, Structure, StructureList
 from causaltime.model.question import Question
-from schemas.hypotheses import NO_LINKS, link_json, link_name
+from causaltime.planning.decision import Advice, Decision
+from causaltime.simulation.order import Order, Stimuli
 
 Records = list[dict[str, Any]]
 
 
-def answer_json(question: Question, answer: Posterior) -> dict[str, Any]:
+def posterior_records(question: Question, answer: Posterior) -> dict[str, Any]:
     space, options = question.hypotheses, question.options
     names = _Names(space)
     listed = space.structures if isinstance(space, StructureList) else ()
     records = {
         "structures": names.structures(answer.structures, listed),
-        "links": names.links(answer.links),
+        "links": names.links(answer.links, answer.log_odds, answer.links_se),
         "log_evidence": _finite(answer.log_evidence),
         "log_evidence_se": _finite(answer.log_evidence_se),
         "entropy_bits": float(answer.entropy_bits),
         "exact": bool(answer.exact),
         "parameters": [estimate._asdict() for estimate in answer.parameters],
-        "warnings": [caveat._asdict() for caveat in dict.fromkeys((*caveats(question), *answer.caveats))],
+        "warnings": [caveat._asdict() for caveat in dict.fromkeys(answer.caveats)],
     }
     if answer.named is not None:
         records["named"] = names.structures(answer.named, options.named)
@@ -35,14 +39,59 @@ def answer_json(question: Question, answer: Posterior) -> dict[str, Any]:
         records["pairs"] = names.pairs(answer.pairs)
     if options.at:
         records["trajectory"] = [
-            {"time": float(time), "entropy_bits": float(entropy), "links": names.links(links)}
-            for time, links, entropy in answer.trajectory
+            {"time": float(time), "entropy_bits": float(entropy), "links": names.links(links, log_odds)}
+            for time, links, entropy, log_odds in answer.trajectory
         ]
     if options.attribution:
         records["attributions"] = [attribution._asdict() for attribution in answer.attributions]
     if answer.contingencies:
         records["baselines"] = [contingency._asdict() for contingency in answer.contingencies]
-    return records
+    return records | {"settings": question_settings(question)}
+
+
+def advice_records(decision: Decision, advice: Advice) -> dict[str, Any]:
+    return {
+        "actions": [
+            {**each._asdict(), "action": each.action.kind, "node": each.action.node} for each in advice.prospects
+        ],
+        "entropy_bits": advice.entropy_bits,
+        "warnings": [caveat._asdict() for caveat in advice.caveats],
+        "settings": {**question_settings(decision.question), "plan": plan_fields(decision.plan)},
+    }
+
+
+def stimuli_records(order: Order, answer: Stimuli) -> dict[str, Any]:
+    return {
+        # A client can count on finding both, even in a timeline where nothing happened.
+        "timelines": [{"events": {}, "interventions": {}} | timeline_fields(timeline) for timeline in answer.timelines],
+        "seed": order.seed,
+        "parameters": [drawn._asdict() for drawn in answer.parameters],
+        "runaways": [{"timeline": index, "time": answer.timelines[index].end} for index in answer.runaways],
+        "warnings": [caveat._asdict() for caveat in answer.caveats],
+        "settings": order_settings(order),
+    }
+
+
+def fit_records(study: NamedStudy, answer: Fits) -> dict[str, Any]:
+    return {
+        "models": [fit._asdict() for fit in answer.overall],
+        "participants": [
+            record
+            for participant, fits in zip(study.participant_names, answer.by_participant, strict=True)
+            for record in _ranked(participant, fits)
+        ],
+    }
+
+
+def _ranked(participant: str | int, fits: tuple[Fit, ...]) -> list[dict[str, Any]]:
+    """A tie, to within rounding, goes to the model listed first, which is chance."""
+    by_bic = min(fits, key=lambda fit: round(fit.bic, 9))
+    validated = [fit for fit in fits if fit.cv_log_likelihood is not None]
+    by_cv = max(validated, key=lambda fit: round(fit.cv_log_likelihood or 0, 9), default=None)
+    return [
+        {"participant": participant, **fit._asdict(), "best_by_bic": fit is by_bic, "best_by_cv": fit is by_cv}
+        for fit in fits
+    ]
 
 
 class _Names:
@@ -55,10 +104,10 @@ class _Names:
         self.allowed_pairs = sorted({key[:2] for key in allowed})
         # Each link's record and label are made once, and shared by every structure that has the link.
         codes = {(cause * len(index) + effect) * 3 + kind: link for (cause, effect, kind), link in allowed.items()}
-        self.records = {code: link_json(link) for code, link in codes.items()}
-        self.labels = {code: link_name(link) for code, link in codes.items()}
+        self.records = {code: link_fields(link) for code, link in codes.items()}
+        self.labels = {code: link.name for code, link in codes.items()}
 
-    def structures(self, scored: Structures, given: tuple[Structure, ...]) -> Records:
+    def structures(self, scored: Structures, given: Sequence[Structure]) -> Records:
         count = len(scored.relations)
         flat = scored.relations.reshape(count, len(self.nodes) ** 2)
         rows, cells = flat.nonzero()
@@ -68,11 +117,11 @@ class _Names:
         positions = range(count) if scored.position is None else scored.position.tolist()
         names = [given[position].name for position in positions] if given else [None] * count
         logs, errors = (_column(values, count) for values in (scored.log_likelihood, scored.log_likelihood_se))
-        return [
+        found = [
             {
                 "name": name or ", ".join(labels[first:last]) or NO_LINKS,
                 "probability": probability,
-                "log_likelihood": log,
+                "log_likelihood": None if error is None else log,
                 "log_likelihood_se": None if log is None else error,
                 "links": records[first:last],
             }
@@ -80,9 +129,14 @@ class _Names:
                 names, scored.probability.tolist(), logs, errors, edges, edges[1:], strict=False
             )
         ]
+        for record, error in zip(
+            found, () if scored.probability_se is None else scored.probability_se.tolist(), strict=False
+        ):
+            record["probability_se"] = error
+        return found
 
-    def links(self, chances: Floats) -> Records:
-        table = chances.tolist()
+    def links(self, chances: Floats, log_odds: Floats, errors: Floats | None = None) -> Records:
+        table, odds = chances.tolist(), log_odds.tolist()
         return [
             {
                 "cause": self.nodes[cause],
@@ -90,6 +144,8 @@ class _Names:
                 "generative": generative,
                 "preventative": preventative,
                 "none": none,
+                "log_odds": _finite(odds[cause][effect]),
+                **({} if errors is None else {"probability_se": float(errors[cause, effect].max())}),
             }
             for cause, effect in self.allowed_pairs
             for none, generative, preventative in [table[cause][effect]]
@@ -102,7 +158,7 @@ class _Names:
                 "second": self.nodes[second],
                 **dict(zip(("none", "forward", "backward", "both"), chances[first, second].tolist(), strict=True)),
             }
-            for first, second in sorted({(min(pair), max(pair)) for pair in self.allowed_pairs})
+            for first, second in sorted({(min(pair), max(pair)) for pair in self.allowed_pairs if pair[0] != pair[1]})
         ]
 
 

@@ -1,0 +1,1 @@
+"""Answers as people and programs read them: records, text, data frames and plots."""
