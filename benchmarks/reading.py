@@ -1,13 +1,22 @@
 """Reading requests and tables, and writing results."""
 
+import csv
 import gc
+import gzip
+import io
+import multiprocessing
+import resource
+import tempfile
 import time
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import orjson
+import xlsxwriter
 
 from causaltime.inference.posterior import posterior as infer
 from causaltime.kernels.work import Meter
@@ -16,6 +25,7 @@ from schemas.tables import Upload, read_batch
 
 MODEL = {"delay": {"mean": 1.5, "sd": 0.4}, "strength": 0.9, "background": {"rate": 0.1}}
 SETTINGS = {"hypotheses": {"nodes": list("ABCD")}, "model": MODEL}
+HEADER = ("timeline", "node", "time", "kind")
 SCHEMA = posterior.RequestSchema()
 
 
@@ -39,10 +49,72 @@ def check(request: dict[str, Any]) -> bytes:
     return orjson.dumps(posterior.resolved(SCHEMA.load(request)), option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def event_log(rng: np.random.Generator, rows: int) -> Upload:
-    nodes, times = rng.choice(list("ABCD"), rows), rng.uniform(0, 45, rows)
-    lines = (f"t{row // 25},{nodes[row]},{times[row]:.3f},event\n" for row in range(rows))
-    return Upload("events.csv", ("timeline,node,time,kind\n" + "".join(lines)).encode())
+def event_rows(rows: int) -> list[tuple[Any, ...]]:
+    rng = np.random.default_rng(0)
+    nodes, times = rng.choice(list("ABCD"), rows).tolist(), rng.uniform(0, 45, rows).round(3).tolist()
+    return [(f"t{row // 25}", nodes[row], times[row], "event") for row in range(rows)]
+
+
+def as_csv(rows: Iterable[Iterable[Any]], header: Iterable[str] = HEADER, separator: str = ",") -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([header, *rows])
+    return text.getvalue().encode()
+
+
+def as_dates(rows: list[tuple[Any, ...]]) -> bytes:
+    return as_csv((name, node, f"2024-03-31T10:00:{time:06.3f}+02:00", kind) for name, node, time, kind in rows)
+
+
+def as_lists(rows: list[tuple[Any, ...]]) -> bytes:
+    return as_csv(((at, [time, time + 1]) for at, (*_, time, _) in enumerate(rows)), ("timeline", "A"))
+
+
+def as_workbook(rows: list[tuple[Any, ...]]) -> bytes:
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([HEADER, *rows]):
+            sheet.write_row(number, 0, row)
+    return file.getvalue()
+
+
+PLAIN = {"end": 45}
+FORMATS: dict[str, tuple[int, dict[str, Any], Callable[[list[tuple[Any, ...]]], bytes]]] = {
+    "CSV": (1_000_000, PLAIN, as_csv),
+    "gzipped CSV": (1_000_000, PLAIN, lambda rows: gzip.compress(as_csv(rows), 1)),
+    "CSV with decimal commas": (1_000_000, PLAIN, lambda rows: as_csv(rows, separator=";").replace(b".", b",")),
+    "CSV with dates": (1_000_000, {"start": "2024-03-31T08:00:00Z", "end": "2024-03-31T08:00:45Z"}, as_dates),
+    "CSV with a trial in each": (100_000, {"end": 46, "series": [{"column": "A"}]}, as_lists),
+    "JSON": (1_000_000, PLAIN, lambda rows: orjson.dumps([dict(zip(HEADER, row, strict=True)) for row in rows])),
+    "a workbook": (300_000, PLAIN, as_workbook),
+}
+
+
+def table_cost(table: dict[str, Any], file: Path) -> tuple[float, float]:
+    """Run in a fresh process: the processor seconds to read a file, a workbook's reader included, and peak MB."""
+
+    def used() -> tuple[float, float]:
+        both = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+        return sum(each.ru_utime + each.ru_stime for each in both), both[0].ru_maxrss / 1024
+
+    before = used()
+    read_batch(SETTINGS, table, [Upload("events", file.read_bytes())])
+    after = used()
+    return after[0] - before[0], after[1] - before[1]
+
+
+def tables() -> None:
+    fresh = ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"), max_tasks_per_child=1)
+    with fresh, tempfile.TemporaryDirectory() as folder:
+        for name, (size, table, save) in FORMATS.items():
+            costs = []
+            for rows in (size // 10, size):
+                (file := Path(folder, "events")).write_bytes(save(event_rows(rows)))
+                costs.append(min(fresh.submit(table_cost, table, file).result() for _ in range(3)))
+            (small_time, small_memory), (took, memory) = costs
+            print(
+                f"{size:,} rows of {name}: {took:.2f} s and {memory:.0f} MB, {took / small_time:.1f} and "
+                f"{memory / small_memory:.1f} times a tenth (targets: 12 times at most; 2 s for CSV)"
+            )
 
 
 def main() -> None:
@@ -61,8 +133,6 @@ def main() -> None:
 
     growth("times", 100_000, check, lambda size: {**SETTINGS, "timelines": [timeline(rng, size, 10.0 * size)]})
     growth("timelines", 10_000, check, lambda size: {**SETTINGS, "timelines": [timeline(rng, 3, 9)] * size})
-    growth(
-        "table rows", 300_000, lambda log: read_batch(SETTINGS, {"end": 45}, [log]), lambda size: event_log(rng, size)
-    )
     line = {"id": "t", "result": posterior.result(question, answer)}
     growth("results as CSV", 10_000, lambda lines: list(tidy.csv_chunks(lines)), lambda size: [line] * size)
+    tables()

@@ -1,94 +1,122 @@
-"""Numbers and lists as they are written in cells."""
+"""Lists and records as Python, NumPy, R, MATLAB and JavaScript write them in a cell."""
 
-import math
+import ast
+import json
 import re
-from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
-from schemas.problems import shown
-from schemas.tables.sheet import Sheet
+import orjson
 
-MISSING = frozenset({"", "na", "n/a", "nan", "none", "null", "undefined"})
-_GROUPED = {
-    ".": re.compile(r"[-+]?[1-9]\d{0,2}([, '\u2019\u00a0\u202f]\d{3})+(\.\d*)?"),
-    ",": re.compile(r"[-+]?[1-9]\d{0,2}([. '\u2019\u00a0\u202f]\d{3})+(,\d*)?"),
-}
-"""By decimal mark: a number with its thousands set apart."""
-_BRACKETED = re.compile(r"\[(.*)\]|(?:c|array)?\(\[?(.*?)\]?\)", re.DOTALL)
-_DRESSING = re.compile(r"np\.\w+\(|[)'\"]")
-_ONE_COMMA = re.compile(r"[-+]?\d+,\d+")
+from schemas.tables.labels import MISSING
+from schemas.tables.sheet import Stored
+from schemas.tables.times import GROUPED
 
-
-def numbers(sheet: Sheet, column: str, texts: Sequence[str], at: Sequence[int], decimal: str | None) -> list[float]:
-    """Read the numbers of one column. `at` gives the index of each one's row."""
-    joined = "".join(texts)
-    if decimal != "," and "_" not in joined:
-        try:
-            values = list(map(float, texts))
-            if math.isfinite(sum(values)):
-                return values
-        except ValueError:
-            pass
-    mark = decimal or (_decimal_mark(sheet, column, texts, at) if "," in joined else ".")
-    values = [_number(text, mark) for text in texts]
-    for text, index, value in zip(texts, at, values, strict=True):
-        if not math.isfinite(value):
-            found = f"holds {shown(text)}, which is not a number" if text else "is blank"
-            raise sheet.fault(index, f"{shown(column)} {found}. Correct it, or leave the row out.")
-    return values
+_EMPTY = re.compile(r"(numeric|integer|double|character|logical)\(0\)|zeros\([01], ?[01]\)")
+_OPENS = re.compile(r"[\[{]|[\w.]*\(")
+_DRESSING = re.compile(r",\s*dtype=[\w.'<]+|\b[\w.]{1,40} = |\b[A-Za-z][\w.]{0,40}\(|(?<=\d)L\b|[][(){}'\"]")
+_DATE_GAP = re.compile(r"(?<=\d{4}-\d\d-\d\d) (?=\d\d:)")
+_ONE_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
+_RANGE = re.compile(r"(0|[1-9]\d{0,8}):([1-9]\d{0,8})")
+_NAMES = re.compile(r"(?:\[|(?:c|list)?\()(.*)[])]", re.DOTALL)
+_NAME = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)"|([^,;|'"]+))""")
+_NUMPY_SCALAR = re.compile(r"\b(?:np\.\w+|array)\(([^()]*)\)")
+_NUMBERS = {int, float}
+_LONGEST_RANGE = 100
+_LONGEST_LITERAL = 2**20
+"""Python's parser takes a few hundred bytes for each one that it reads."""
 
 
-def listed_numbers(sheet: Sheet, column: str, index: int, cell: str, decimal: str | None) -> list[str]:
-    """Split a cell such as `[1.5, 2]`, `c(1.5, 2)`, `1.5 2` or `1,5; 2` into the text of its numbers."""
-    inside = _inside(cell)
-    words = _DRESSING.sub("", inside).replace(", ", " ").replace(";", " ").split()
-    if len(words) == 1 and inside != cell:
-        return words[0].split(",")
-    if len(words) == 1 and _ONE_COMMA.fullmatch(words[0]) and decimal is None and sheet.separator != ";":
-        raise sheet.fault(
-            index, f'{shown(column)} holds {shown(cell)}: one time, or two? Set `table.decimal` to "," or ".".'
-        )
-    return [
-        number
-        for word in words
-        for number in ([word] if decimal != "." and _ONE_COMMA.fullmatch(word) else word.rstrip(",").split(","))
-    ]
+class Unclear(Exception):
+    """What is wrong with a cell, in words that follow its text."""
 
 
-def listed_names(cell: str) -> list[str]:
-    """Split a cell such as `['left', 'right']`."""
-    inside = _inside(cell)
-    return [name.strip().strip("'\"") for name in re.split("[,;]", inside)] if inside.strip() else []
+def listed_times(cell: str, decimal: str | None, semicolons: bool, from_r: bool) -> list[Any]:
+    """Split `[1.5, 2]`, `c(1.5, 2)`, `1.5 2` or `1,5; 2` into numbers or their texts, less any padding."""
+    if type(cell) is Stored:
+        return _unpadded([cell])
+    if cell.startswith("["):
+        with suppress(orjson.JSONDecodeError):
+            if _NUMBERS.issuperset(map(type, times := _unpadded(orjson.loads(cell.replace("NaN", "null"))))):
+                return times
+    if cell.lower() in MISSING or _EMPTY.fullmatch(cell):
+        return []
+    # R writes c(1, 2, 3) as 1:3. Elsewhere, 1:30 is more likely a clock time.
+    if (run := _RANGE.fullmatch(cell)) and (from_r or len(run[2]) != 2):
+        steps = range(int(run[1]), int(run[2]) + 1)
+        return list(steps) if 1 < len(steps) <= _LONGEST_RANGE else [cell]
+    if sum(map(cell.count, "[({")) != sum(map(cell.count, "])}")):
+        raise Unclear("whose brackets do not close. If it was cut off, leave the row out.")
+    return _unpadded(_words(cell, decimal, semicolons))
 
 
-def _inside(cell: str) -> str:
-    if cell.lower() in MISSING:
-        return ""
-    bracketed = _BRACKETED.fullmatch(cell)
-    return (bracketed[1] or bracketed[2] or "") if bracketed else cell
+def _words(cell: str, decimal: str | None, semicolons: bool) -> list[str]:
+    bracketed = _OPENS.match(cell)
+    mark = decimal or ("," if semicolons else None)
+    if (
+        not bracketed
+        and any(grouped.fullmatch(cell) for grouped in GROUPED.values())
+        and re.search(r"[^-+\d., ]", cell)
+    ):
+        return [cell]  # Only thousands are set apart by an apostrophe or a no-break space.
+    inside = _DATE_GAP.sub("T", _DRESSING.sub("", cell))
+    words = re.sub(r",\s|[;|]", " ", inside).split()
+    if len(words) == 1 and bracketed:
+        return words[0].rstrip(",").split(",")
+    if len(words) == 1 and mark is None and _may_be_one(words[0], ".,"):
+        raise Unclear('which may be one time, or two. Put lists in brackets, or set `table.decimal` to "," or ".".')
+    if mark == "," and not bracketed and " " in cell and "," in cell and GROUPED[","].fullmatch(cell):
+        raise Unclear("which may be one time, or two. Put lists in brackets, and no spaces in numbers.")
+    marks = "" if decimal == "." else ","
+    return [time for word in words for time in ([word] if _may_be_one(word, marks) else word.rstrip(",").split(","))]
 
 
-def _decimal_mark(sheet: Sheet, column: str, texts: Sequence[str], at: Sequence[int]) -> str:
-    """A number with both marks settles it. Else a comma is decimal if there are no points and it is not thousands."""
-    commas = [position for position, text in enumerate(texts) if "," in text]
-    unclear = [position for position in commas if _GROUPED["."].fullmatch(texts[position])]
-    if any("." in text for text in texts):
-        if both := next((texts[position] for position in commas if "." in texts[position]), None):
-            return max(".,", key=both.rindex)
-        first, doubt = commas[0], "while other numbers there have a point. Write them all one way, or set"
-    elif len(unclear) < len(commas) or sheet.separator == ";":
-        return ","
+def _may_be_one(word: str, marks: str) -> bool:
+    """Whether a word with one comma is a single number, under one of these decimal marks."""
+    if word.count(",") != 1 or not marks:
+        return False
+    return bool(_ONE_COMMA.fullmatch(word) or any(GROUPED[mark].fullmatch(word) for mark in marks))
+
+
+def _unpadded(entries: list[Any]) -> list[Any]:
+    """Gaps at the end pad the list. An earlier one is a time that was lost, and stays to be refused."""
+    length = len(entries)
+    while length and str(entries[length - 1]).lower() in MISSING:
+        length -= 1
+    return entries[:length]
+
+
+def as_times(value: Any) -> list[Any]:
+    """The times that a record lists for one node."""
+    times = list(value) if isinstance(value, list | tuple) else [value]
+    return [time if type(time) in _NUMBERS else str(time) for time in _unpadded(times)]
+
+
+def listed_names(cell: str, count: int) -> list[str]:
+    """Split a cell such as `['left', 'right']`. Padding is dropped if there are more than `count`."""
+    if cell.lower() in MISSING or _EMPTY.fullmatch(cell):
+        return []
+    if bracketed := _NAMES.fullmatch(_NUMPY_SCALAR.sub(r"\1", cell)):
+        names = [name for match in _NAME.finditer(bracketed[1]) if (name := match[match.lastindex or 0].strip())]
     else:
-        first, doubt = unclear[0], "where the comma may mark decimals or thousands. Set"
-    raise sheet.fault(at[first], f'{shown(column)} holds {shown(texts[first])}, {doubt} `table.decimal` to "," or ".".')
+        names = [name.strip().strip("'\"") for name in re.split("[,;|]", cell)] if len(cell) > 1 else [cell]
+    return _unpadded(names) if len(names) > count else names
 
 
-def _number(text: str, mark: str) -> float:
-    text = text.replace("\u2212", "-")
-    if grouped := _GROUPED[mark].fullmatch(text):
-        text = text.replace(grouped[1][0], "")
-    if "_" in text or ("." if mark == "," else ",") in text:
-        return math.nan
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        return math.nan
+def is_single(cell: str) -> bool:
+    """Whether a cell is written as one value, and not as a list that may have one."""
+    return not _OPENS.match(cell)
+
+
+def holds_records(cell: str) -> bool:
+    return cell.lstrip("[( \n").startswith("{") and (":" in cell or not cell.strip("[]{} "))
+
+
+def parsed(cell: str) -> Any:
+    """JSON, or Python's own spelling of it, which is what PsychoPy saves."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    if len(cell) <= _LONGEST_LITERAL:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return ast.literal_eval(re.sub(r"(?<=[\[ ])nan(?=[,\]}])", "None", _NUMPY_SCALAR.sub(r"\1", cell)))
+    raise Unclear("which is not JSON. If it was cut off, leave the row out.")

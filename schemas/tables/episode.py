@@ -1,16 +1,13 @@
 """What the tables say about one timeline."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from marshmallow import ValidationError
 
 from schemas.problems import shown
-from schemas.tables.sheet import Sheet, fold
-
-Key = tuple[str, ...]
-_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
+from schemas.tables.doubts import Key
+from schemas.tables.sheet import Sheet
 
 
 class Switch(NamedTuple):
@@ -19,6 +16,7 @@ class Switch(NamedTuple):
     time: float
     blocks: bool
     row: int
+    length: float | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -30,8 +28,8 @@ class Episode:
     log: Sheet | None = None
     cells: dict[str, str] = field(default_factory=dict)
     bounds: dict[str, float] = field(default_factory=dict)
-    times: dict[tuple[str, str], list[float]] = field(default_factory=dict)
-    """By kind and node."""
+    times: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+    """`events` and `interventions`, by node, in order."""
     switches: dict[str, list[Switch]] = field(default_factory=dict)
 
     @property
@@ -41,39 +39,45 @@ class Episode:
     def fault(self, detail: str) -> ValidationError:
         return self.sheet.fault(self.row, detail)
 
-    def timeline(self) -> dict[str, Any]:
-        """The timeline as a request would give it."""
-        if "end" not in self.bounds:
-            raise self.fault(
-                f"{shown(self.name)} has no `end`, and that is never inferred. Give it in a column, or one for all "
-                "in `table.end`. If the row is not a trial, leave it out with `table.where`."
-            )
-        if self.log is None and fold(self.name) in _SUMMARIES:
-            raise self.fault(f"{shown(self.name)} looks like a summary of the other rows. Remove it, or rename it.")
-        fields: dict[str, Any] = dict(self.bounds)
-        for (kind, node), times in self.times.items():
-            fields.setdefault(f"{kind}s", {})[node] = times
+    def extremes(self) -> list[float]:
+        """Times among which are its first and its last."""
+        times = [times[end] for by_node in self.times.values() for times in by_node.values() for end in (0, -1)]
+        switches = [switch for switches in self.switches.values() for switch in switches]
+        return times + [each.time + length for each in switches for length in (0, each.length or 0)]
+
+    def count_from_start(self) -> None:
+        """Dates become seconds since the timeline began. They are exact to the microsecond, and floats of them less."""
+        start = self.bounds["start"]
+        self.bounds = {bound: round(time - start, 6) for bound, time in self.bounds.items()}
+        for by_node in self.times.values():
+            for times in by_node.values():
+                times[:] = [round((time - start) * 1e6) / 1e6 for time in times]
+        for switches in self.switches.values():
+            switches[:] = [switch._replace(time=round(switch.time - start, 6)) for switch in switches]
+
+    def timeline(self, duration: str | None) -> dict[str, Any]:
+        """The timeline as a request would give it. `duration` is the column for the lengths of blocks."""
+        fields: dict[str, Any] = {**self.bounds, **self.times}
         if self.switches:
-            fields["blocks"] = {node: self._blocks(node) for node in self.switches}
+            fields["blocks"] = {node: self._blocks(node, duration) for node in self.switches}
         return fields
 
-    def _blocks(self, node: str) -> list[list[float]]:
-        spans: list[list[float]] = []
-        blocked, unmatched = False, 0
-        by_time = defaultdict(list)
-        for switch in self.switches[node]:
-            by_time[switch.time].append(switch)
-        for time in sorted(by_time):
-            # Rows may come in any order, so of those at one time, the one that changes the state goes first.
-            for switch in sorted(by_time[time], key=lambda each: each.blocks == blocked):
-                unmatched += 1 if switch.blocks else -1
-                if unmatched < 0:
-                    raise (self.log or self.sheet).fault(
-                        switch.row, f"{shown(node)} is unblocked at {shown(time)}, but was not blocked. Add the block."
-                    )
-                if not switch.blocks:
-                    spans[-1][1] = time
-                elif not blocked:
-                    spans.append([time, max(time, self.bounds["end"])])
-                blocked = switch.blocks
-        return spans
+    def _blocks(self, node: str, duration: str | None) -> list[list[float]]:
+        """A span for each block. They may overlap, and the node is blocked while any of them lasts."""
+        sheet, switches = self.log or self.sheet, self.switches[node]
+        # Rounded, so that a block of 0.2 from 0.1 does not hold an event at 0.3.
+        spans = [[time, round(time + length, 9)] for time, _, _, length in switches if length is not None]
+        # Each unblock lifts the earliest block that is open, so two that only touch stay apart.
+        opened = sorted(switch for switch in switches if switch.blocks and switch.length is None)
+        lifts = sorted(switch for switch in switches if not switch.blocks)
+        for place, lift in enumerate(lifts):
+            if place == len(opened) or lift.time < opened[place].time:
+                detail = f"{shown(node)} is unblocked at {shown(lift.time)}, but was not blocked. Add the block."
+                raise sheet.fault(lift.row, detail)
+            spans.append([opened[place].time, lift.time])
+        for block in opened[len(lifts) :]:
+            if duration:
+                detail = f"this block has no duration in {shown(duration)}. Give one, even if it lasts to the end."
+                raise sheet.fault(block.row, detail)
+            spans.append([block.time, max(block.time, self.bounds["end"])])
+        return sorted(spans)

@@ -1,75 +1,87 @@
 """Gathers the rows of the tables into episodes: one for each timeline."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
+import numpy as np
 from marshmallow import ValidationError
 
+from causaltime.model.arrays import Ints
 from schemas.problems import shown
-from schemas.tables.cells import MISSING, numbers
-from schemas.tables.episode import Episode, Key, Switch
+from schemas.tables.doubts import Key, check_summaries
+from schemas.tables.episode import Episode
+from schemas.tables.labels import MISSING, coded
 from schemas.tables.layout import Layout
-from schemas.tables.log import read_log
-from schemas.tables.sheet import FILE, Sheet, fold
+from schemas.tables.selection import apply_where, folded, key_columns, keys_of, select_trials
+from schemas.tables.sheet import FILE, SHEET, Sheet
+from schemas.tables.times import Written
 from schemas.values import as_name
+
+
+class Rows(NamedTuple):
+    """A sheet, and the episode to which each of its rows belongs."""
+
+    sheet: Sheet
+    episodes: list[Episode]
+    owners: Ints
+    """For each row, a place in `episodes`."""
+
+    def episode(self, row: int) -> Episode:
+        return self.episodes[self.owners[row]]
+
+    def describe(self, columns: Iterable[str], layout: Layout) -> None:
+        """Note the columns that describe a timeline as a whole. Its rows must agree, but may leave them blank."""
+        for column in columns:
+            naming = column in layout.timeline or column in layout.pool_by
+            cells = self.sheet.labels(column) if naming else self.sheet.column(column)
+            for row in self._changes(cells):
+                if (cell := cells[row]) and (first := self.episode(row).cells.setdefault(column, str(cell))) != cell:
+                    raise self.sheet.fault(row, disagrees(column, cell, first))
+
+    def bounds(self, column: str) -> Written:
+        cells = self.sheet.column(column)
+        at = [row for row in self._changes(cells) if cells[row].lower() not in MISSING]
+        return Written(self.sheet, column, [cells[row] for row in at], at)
+
+    def _changes(self, cells: Sequence[str]) -> list[int]:
+        """The rows in which a timeline first shows each of its values."""
+        distinct, codes = coded(cells)
+        rows: list[int] = np.sort(np.unique(self.owners * len(distinct) + codes, return_index=True)[1]).tolist()
+        return rows
 
 
 class Episodes:
     """The episodes of one upload, in the order in which they are first met."""
 
-    def __init__(self, layout: Layout, known_nodes: Collection[str]) -> None:
+    def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self.known_nodes = known_nodes
         self.by_key: dict[Key, Episode] = {}
         self.by_folded_key: dict[Key, Episode] = {}
         self.roster: Sheet | None = None
         self.left_out: set[Key] = set()
 
-    def add_roster(self, sheet: Sheet, texts: Iterable[str], bounds: dict[str, str]) -> Sheet:
-        """Add the `timelines` table, which then says which timelines there are. Gives the rows that were used."""
-        every = set(self._keys(sheet))
-        self.roster = sheet = self._selected(sheet)
-        episodes = [self._new(key, sheet, row) for row, key in enumerate(self._keys(sheet))]
-        self.left_out = every - self.by_key.keys()
-        self._describe(sheet, episodes, texts, bounds)
-        return sheet
+    def add_roster(self, sheet: Sheet) -> Rows:
+        """Add the `timelines` table, which then says which timelines there are."""
+        every = keys_of(sheet, self.layout)
+        apply_where([sheet], self.layout)
+        check_summaries(sheet, self.layout)
+        self.roster = sheet
+        episodes = [self._new(key, sheet, row) for row, key in enumerate(keys_of(sheet, self.layout))]
+        self.left_out = set(every) - self.by_key.keys()
+        return Rows(sheet, episodes, np.arange(len(episodes)))
 
-    def add_log(self, sheet: Sheet, texts: Iterable[str], bounds: dict[str, str]) -> Sheet:
-        """Add an `events` table. Gives the rows that were used."""
-        sheet = self._selected(sheet)
-        if self.left_out:
-            sheet = sheet.only([key not in self.left_out for key in self._keys(sheet)])
-        if self.layout.series:
-            # PsychoPy writes rows for instruction screens, in which the trial's columns are blank.
-            lists = zip(*(sheet.column(series.column) for series in self.layout.series), strict=True)
-            sheet = sheet.only([all(key) or any(cells) for key, cells in zip(self._keys(sheet), lists, strict=True)])
-        found: dict[Key, Episode] = {}
-        episodes = []
-        for row, key in enumerate(self._keys(sheet)):
-            if self.layout.series or key not in found:
-                found[key] = self._claim(key, sheet, row)
-            episodes.append(found[key])
-        self._describe(sheet, episodes, texts, bounds)
-        for row, node, kind, time in zip(*read_log(sheet, self.layout, self.known_nodes), strict=True):
-            if kind in ("block", "unblock"):
-                episodes[row].switches.setdefault(node, []).append(Switch(time, kind == "block", row))
-            else:
-                episodes[row].times.setdefault((kind, node), []).append(time)
-        return sheet
-
-    def _keys(self, sheet: Sheet) -> Iterable[Key]:
-        columns = self.layout.timeline
-        if sheet.part == "timelines":
-            # A list of timelines names each one's file in a column of its own.
-            columns = ["file" if column == FILE else column for column in columns]
-        return zip(*map(sheet.column, columns), strict=True)
-
-    def _selected(self, sheet: Sheet) -> Sheet:
-        for column, values in self.layout.where.items():
-            if sheet.has(column):
-                cells, wanted = sheet.column(column), {fold(str(value)) for value in values}
-                passing = {cell for cell in set(cells) if fold(cell) in wanted}
-                sheet = sheet.only([cell in passing for cell in cells])
-        return sheet
+    def add_log(self, sheet: Sheet) -> Rows:
+        select_trials(sheet, self.layout, self.left_out)
+        columns = [sheet.labels(column) for column in key_columns(self.layout, sheet.part)]
+        if len(columns) == 1:
+            names, owners = coded(columns[0])
+            keys: list[Key] = [(str(name),) for name in names]
+        else:
+            keys, owners = coded(list(zip(*columns, strict=True)))
+        firsts = np.unique(owners, return_index=True)[1].tolist()
+        claimed = [self._claim(key, sheet, row) for key, row in zip(keys, firsts, strict=True)]
+        episodes, places = coded(claimed)  # Two spellings may name one timeline.
+        return Rows(sheet, episodes, places[owners])
 
     def _check_key(self, key: Key, sheet: Sheet, row: int) -> None:
         for column, cell in zip(self.layout.timeline, key, strict=True):
@@ -83,20 +95,20 @@ class Episodes:
         self._check_key(key, sheet, row)
         episode = Episode(key, sheet, row)
         if (first := self.by_key.setdefault(key, episode)) is not episode:
-            raise episode.fault(_repeated(first))
-        self.by_folded_key.setdefault(tuple(map(fold, key)), episode)
+            raise episode.fault(repeated(first, first.sheet.place(first.row)))
+        self.by_folded_key.setdefault(folded(key), episode)
         return episode
 
     def _claim(self, key: Key, sheet: Sheet, row: int) -> Episode:
         """The episode to which this key's rows belong."""
-        episode = self.by_key.get(key) or self.by_folded_key.get(tuple(map(fold, key)))
+        episode = self.by_key.get(key) or self.by_folded_key.get(folded(key))
         if episode is None and self.roster is not None:
             self._check_key(key, sheet, row)
             raise sheet.fault(row, f"{shown('/'.join(key))} is not in {self.roster.name}. Correct it, or add it there.")
         if episode is None:
             episode = self._new(key, sheet, row)
-        elif episode.log is not None and (self.layout.series or episode.log is not sheet):
-            raise sheet.fault(row, _repeated(episode))
+        elif episode.log not in (None, sheet):
+            raise sheet.fault(row, repeated(episode, episode.log.name if episode.log else ""))
         elif self.roster is None and "/".join(key).casefold() == episode.name.casefold():
             raise sheet.fault(
                 row,
@@ -106,27 +118,14 @@ class Episodes:
         episode.log = sheet
         return episode
 
-    def _describe(self, sheet: Sheet, episodes: list[Episode], texts: Iterable[str], bounds: dict[str, str]) -> None:
-        """Note the columns that describe a timeline as a whole. Its rows must agree, but may leave them blank."""
-        for column in texts:
-            for row, cell in enumerate(sheet.column(column)):
-                if cell and (first := episodes[row].cells.setdefault(column, cell)) != cell:
-                    raise sheet.fault(row, _disagrees(column, cell, first))
-        for bound, column in bounds.items():
-            cells = sheet.column(column)
-            rows = [row for row, cell in enumerate(cells) if cell.lower() not in MISSING]
-            times = numbers(sheet, column, [cells[row] for row in rows], rows, self.layout.decimal)
-            for row, time in zip(rows, times, strict=True):
-                if (earlier := episodes[row].bounds.setdefault(bound, time)) != time:
-                    raise sheet.fault(row, _disagrees(column, time, earlier))
 
-
-def _repeated(first: Episode) -> str:
+def repeated(first: Episode, place: str) -> str:
+    example = SHEET if first.sheet.worksheet else FILE
     return (
-        f"the timeline {shown(first.name)} was met before ({first.sheet.place(first.row)}). "
-        f'Remove the repeat, or add to `table.timeline` a column that tells them apart, such as "{FILE}".'
+        f"the timeline {shown(first.name)} was met before ({place}). "
+        f'Remove the repeat, or add to `table.timeline` a column that tells them apart, such as "{example}".'
     )
 
 
-def _disagrees(column: str, cell: object, first: object) -> str:
+def disagrees(column: str, cell: object, first: object) -> str:
     return f"{shown(column)} is {shown(cell)}, but {shown(first)} earlier in this timeline. Give it one value."

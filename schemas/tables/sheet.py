@@ -1,164 +1,164 @@
-"""The one CSV and TSV reader: a file's bytes in, columns of text out."""
+"""One table as columns of text, whatever format it was saved in."""
 
-import csv
-import io
-import sys
-import unicodedata
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress, islice
 from typing import NamedTuple
 
-import webencodings
 from marshmallow import ValidationError
 
-from schemas.problems import invalid, listing, shown
+from schemas import limits
+from schemas.problems import invalid, listing, shown, suggestion
+from schemas.tables.labels import BLANK, fold, whole
 
-FILE, ROW = "$file", "$row"
-_SEPARATORS = ",;\t|"
-_PREAMBLE = 100
-"""How many rows may stand above the header."""
-
-# One cell of a jsPsych export can hold a whole trial's log.
-csv.field_size_limit(2**31 - 1)
+FILE, SHEET, ROW = "$file", "$sheet", "$row"
+PLACES = frozenset({FILE, SHEET, ROW})
 
 
-class Upload(NamedTuple):
-    name: str
-    data: bytes
+class Stored(str):
+    """The text of a number that a workbook or JSON stored as a number, so that no decimal mark applies to it."""
+
+    __slots__ = ()
 
 
-def fold(text: str) -> str:
-    """What is left of a label when letter case, spacing and the form of its characters are set aside."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+def stored(number: float) -> Stored:
+    return Stored(repr(number).removesuffix(".0"))
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Wanted(NamedTuple):
+    """The columns to read from a file."""
+
     part: str
     """The field that it was sent in: `events` or `timelines`."""
-    name: str
-    encoding: str
-    separator: str
-    header_row: int
-    header: list[str]
-    rows: list[int]
+    needed: Collection[str]
+    """These mark the header."""
+    optional: Collection[str] = ()
+    usual: Collection[str] = ()
+    """If one of these is absent, every column is kept, to see whether it is there by another name."""
+    every: bool = False
+
+    def missing(self, header: Iterable[str]) -> list[str]:
+        titles = set(map(fold, header))
+        return sorted(name for name in {*self.needed} - PLACES if fold(name) not in titles)
+
+    def named(self) -> set[str]:
+        return set(map(fold, [*self.needed, *self.optional, *self.usual]))
+
+    def kept(self, header: Sequence[str]) -> list[int]:
+        """Positions in the header. The first is always kept, as that is where a Total row says so."""
+        titles, named = list(map(fold, header)), self.named()
+        every = self.every or not set(titles).issuperset(self.usual)
+        return [place for place, title in enumerate(titles) if not place or (title and (every or title in named))]
+
+    def lacking(self, name: str, header: Sequence[str]) -> ValidationError:
+        """The error for a file whose nearest thing to a header is this."""
+        missing, titles = self.missing(header), [title for title in header if title]
+        if not titles:
+            return invalid((self.part,), f"{name} is empty. It needs a header with the columns {listing(missing)}.")
+        return invalid(
+            (self.part,),
+            f"{name} has no column {listing(missing)}; its header seems to be {listing(titles)}."
+            f"{suggestion(missing[0], titles)} Rename its columns, or say which to use in `table` "
+            "(on the command line, with options such as --time and --node).",
+        )
+
+
+@dataclass(eq=False)
+class Sheet:
+    part: str
+    file: str
+    format: str
+    worksheet: str = ""
+    encoding: str | None = None
+    separator: str | None = None
+    header_row: int = 0
+    header: list[str] = field(default_factory=list)
+    rows: list[int] = field(default_factory=list)
     """The number of each row of data, as a spreadsheet would show it."""
-    cells: dict[int, list[str]]
-    """By position in the header: the columns that were asked for."""
+    cells: dict[int, list[str]] = field(default_factory=dict)
+    """By position in the header: the columns that were kept."""
+    joins: list[int] = field(default_factory=list)
+    """The numbers of the rows at which another file's header begins."""
+    unended: int = 0
+    """The number of the last row, if the file stops in it with no line end."""
+    left_out: Counter[str] = field(default_factory=Counter)
+    """How many rows, by reason."""
+    times_left_out: Counter[str] = field(default_factory=Counter)
+    ignored: int = 0
+    """How many of `rows` are of a kind to ignore. They still say that their timeline was watched."""
+    used: set[int] = field(default_factory=set)
+    """The positions of the columns that have been read."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.file}, sheet {shown(self.worksheet)}" if self.worksheet else self.file
 
     @cached_property
-    def positions(self) -> dict[str, list[int]]:
+    def _positions(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
-        for index, name in enumerate(self.header):
-            positions.setdefault(fold(name), []).append(index)
+        for position, title in enumerate(self.header):
+            positions.setdefault(fold(title), []).append(position)
         return positions
 
     def position(self, column: str) -> int | None:
-        alike = self.positions.get(fold(column), [])
-        found = [index for index in alike if self.header[index] == column] or alike
+        alike = self._positions.get(fold(column), [])
+        found = [position for position in alike if self.header[position] == column] or alike
         if len(found) > 1:
             raise self.fault(None, f"{len(found)} columns are named {shown(column)}. Rename all but one.")
         return found[0] if found else None
 
     def has(self, column: str) -> bool:
-        return column in (FILE, ROW) or self.position(column) is not None
+        return column in PLACES or self.position(column) is not None
 
     def column(self, column: str) -> list[str]:
         if (position := self.position(column)) is not None:
+            self.used.add(position)
             return self.cells[position]
-        return [self.name] * len(self.rows) if column == FILE else list(map(str, self.rows))
+        if column == ROW:
+            return list(map(str, self.rows))
+        return [{FILE: self.file, SHEET: self.worksheet}[column]] * len(self.rows)
 
-    def only(self, wanted: Sequence[bool]) -> "Sheet":
-        if all(wanted):
-            return self
-        cells = {position: list(compress(column, wanted)) for position, column in self.cells.items()}
-        return replace(self, rows=list(compress(self.rows, wanted)), cells=cells)
+    def labels(self, column: str) -> list[str]:
+        """A column of names. If they are all whole numbers, `1.0` becomes `1`."""
+        cells = self.column(column)
+        if ".0" not in (text := "".join(cells)) and ",0" not in text:
+            return cells
+        names = {}
+        for cell in set(cells):
+            if (name := whole(cell)) is None and cell.lower() not in BLANK:
+                return cells
+            names[cell] = name or cell
+        return list(map(names.__getitem__, cells))
+
+    def keep(self, wanted: Sequence[bool], reason: str) -> None:
+        """Leave out the other rows, and note why."""
+        if dropped := len(wanted) - sum(wanted):
+            self.left_out[reason] += dropped
+            self.rows = list(compress(self.rows, wanted))
+            self.cells = {position: list(compress(cells, wanted)) for position, cells in self.cells.items()}
 
     def place(self, index: int | None) -> str:
-        return f"{self.name}, row {self.header_row if index is None else self.rows[index]}"
+        return self._place(self._number(index))
 
     def fault(self, index: int | None, detail: str) -> ValidationError:
         """An error at the row of data with this index, or at the header."""
-        return invalid((self.part,), f"{self.place(index)}: {detail}")
+        return self.faults([(index, detail)])
 
+    def faults(self, found: Iterable[tuple[int | None, str]]) -> ValidationError:
+        details = []
+        for index, detail in islice(found, limits.ERRORS):
+            cut = " The file stops in this row, and may be cut off." if 0 < self.unended == self._number(index) else ""
+            details.append(f"{self.place(index)}: {detail}{cut}")
+        return invalid((self.part,), details)
 
-def read_sheet(
-    upload: Upload, part: str, needed: Collection[str], others: Collection[str] | None, encoding: str
-) -> Sheet:
-    """Read the `needed` columns, which also mark the header, and any of `others` (all, if None) that are there."""
-    name = upload.name or part
-    try:
-        text, codec = webencodings.decode(upload.data, encoding, errors="strict")
-    except UnicodeError as error:
-        line = upload.data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise invalid(
-            (part,),
-            f"{name}, line {line}: this is not {encoding} text. Save it as CSV in UTF-8, or give its encoding in "
-            '`table.encoding` (Excel\'s plain CSV is "windows-1252" in western Europe and the Americas).',
-        ) from None
-    data = text.encode()
-    separator, header_row, header = _find_header(data, {*needed} - {FILE, ROW}, part, name)
-    wanted = None if others is None else set(map(fold, [*needed, *others]))
-    cells: dict[int, list[str]] = {
-        index: [] for index, title in enumerate(header) if title and (wanted is None or fold(title) in wanted)
-    }
-    sheet = Sheet(part, name, codec.name, separator, header_row, header, [], cells)
-    for row in _data_rows(sheet, data):
-        for position, column in cells.items():
-            # Names repeat down a column, and one copy of each will do.
-            column.append(sys.intern(row[position].strip()))
-    return sheet
+    def fault_at(self, number: int, detail: str) -> ValidationError:
+        """An error at the row of the file with this number."""
+        return invalid((self.part,), f"{self._place(number)}: {detail}")
 
+    def _number(self, index: int | None) -> int:
+        return self.header_row if index is None else self.rows[index]
 
-def _reader(data: bytes, separator: str, strict: bool) -> Iterator[list[str]]:
-    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
-def _find_header(data: bytes, needed: set[str], part: str, name: str) -> tuple[str, int, list[str]]:
-    """The header is the first row that holds the needed columns, under whichever separator makes it so."""
-    nearest: tuple[int, int, list[str], set[str]] = (0, 0, [], needed)
-    for separator in _SEPARATORS:
-        with suppress(csv.Error):
-            for number, row in enumerate(islice(_reader(data, separator, False), _PREAMBLE), 1):
-                header = [title.strip() for title in row]
-                titles = set(map(fold, header)) - {""}
-                missing = {column for column in needed if fold(column) not in titles}
-                if titles and not missing:
-                    return separator, number, header
-                if (len(needed) - len(missing), len(titles)) > nearest[:2]:
-                    nearest = (len(needed) - len(missing), len(titles), header, missing)
-    *_, header, missing = nearest
-    if not header:
-        raise invalid((part,), f"{name} is empty. It needs a header with the columns {listing(sorted(needed))}.")
-    raise invalid(
-        (part,),
-        f"{name} has no column {listing(sorted(missing))}; its header seems to be {listing(header)}. "
-        "Rename its columns, or say in `table` which to use.",
-    )
-
-
-def _data_rows(sheet: Sheet, data: bytes) -> Iterator[list[str]]:
-    """Rows of full width, less blank ones and the headers of files joined end to end. Notes their numbers."""
-    header, number = sheet.header, 0
-    width = max(index for index, title in enumerate(header) if title) + 1
-    try:
-        for number, row in enumerate(_reader(data, sheet.separator, True), 1):
-            if number <= sheet.header_row or not "".join(row).strip() or row == header:
-                continue
-            sheet.rows.append(number)
-            if len(row) > width and "".join(row[len(header) :]).strip():
-                raise sheet.fault(
-                    -1,
-                    f"it has {len(row)} cells, but the header has {len(header)}. "
-                    f"Put quotes around any cell that holds {shown(sheet.separator)}, such as a decimal comma.",
-                )
-            yield row if len(row) >= width else row + [""] * (width - len(row))
-    except csv.Error as error:
-        detail = (
-            f"{sheet.name}, row {number + 1}: a quote is not closed where its cell ends ({error}). Mend the quotes."
-        )
-        raise invalid((sheet.part,), detail) from None
+    def _place(self, number: int) -> str:
+        return f"{self.name}, {'record' if self.format == 'json' else 'row'} {number}" if number else self.name

@@ -1,40 +1,11 @@
 import re
 
 import pytest
+from marshmallow import ValidationError
 
-from schemas.batch import merged
-from schemas.tables import Upload, read_batch
-from tests.schemas.samples import first_fault, spelled
-
-REQUEST = {"hypotheses": {"nodes": ["A", "Bé"]}}
-EVENTS = """timeline,node,time,kind
-t1,A,1.125,intervention
-t1,Bé,2.5,event
-t1,Bé,4,block
-t1,Bé,6,unblock
-t2,A,3,block
-"""
-TIMELINES = "timeline,end,group\nt1,10.5,x\nt2,8,x\nt3,9,y\n"
-FIRST = {"start": 0, "end": 10.5, "interventions": {"A": [1.125]}, "events": {"Bé": [2.5]}}
-EXPECTED = {
-    "t1": [{**FIRST, "blocks": {"Bé": [[4, 6]]}}],
-    "t2": [{"start": 0, "end": 8, "blocks": {"A": [[3, 8]]}}],
-    "t3": [{"start": 0, "end": 9}],
-}
-
-
-def upload(name, text):
-    return Upload(name, text if isinstance(text, bytes) else text.encode())
-
-
-def read(events=EVENTS, timelines=TIMELINES, table=None, request=REQUEST):
-    files = events if isinstance(events, dict) else {"events.csv": events}
-    logs = [upload(*file) for file in files.items()]
-    return read_batch(request, table, logs, timelines and upload("timelines.csv", timelines))
-
-
-def timelines_of(batch):
-    return {item.id: spelled(merged(batch.defaults, item.fields))["timelines"] for item in batch.items}
+from schemas.problems import field_errors
+from tests.schemas.samples import first_fault
+from tests.schemas.tables import EVENTS, EXPECTED, FIRST, TIMELINES, only, read, refusal, timelines_of
 
 
 def backwards(text):
@@ -97,7 +68,7 @@ def test_thousands_and_decimals(cell, decimal, time):
         ("event", "flash", "row 3: the kind is 'flash'"),
         ("t1,Bé,2.5", "t1,,2.5", "row 3: no node"),
         ("t1,Bé,4,block\n", "", "row 4: 'Bé' is unblocked at 6"),
-        ("t2", "t9", "row 6: 't9' is not in timelines.csv"),
+        ("t2", "t9", "row 6: 't9' is not in timelines"),
         ("kind", "type", "no column 'kind'"),
         ("kind", "kind,time", "2 columns are named 'time'"),
         (EVENTS, "", "is empty"),
@@ -113,7 +84,6 @@ def test_a_doubtful_cell_is_named_by_its_row(old, new, words):
     ("given", "pointer", "words"),
     [
         ((EVENTS, None), "/events", "never inferred"),
-        ((EVENTS, TIMELINES, None, {}), "/request/hypotheses", "never inferred"),
         ((EVENTS, TIMELINES + "t1,5,x"), "/timelines", "row 5: the timeline 't1' was met before"),
         ((EVENTS, TIMELINES + "Total,27.5,"), "/timelines", "row 5: 'Total' looks like a summary"),
         ((EVENTS.replace("t2", "T1"), None, {"end": 10}), "/events", "only in letter case"),
@@ -121,7 +91,7 @@ def test_a_doubtful_cell_is_named_by_its_row(old, new, words):
         ((EVENTS, TIMELINES, {"pool_by": "groop"}), "/table/pool_by", "no column 'groop'"),
         ((EVENTS, TIMELINES, {"vary": {"group": {"x": {}}}}), "/timelines", "row 4: 'group' is 'y'"),
         ((EVENTS, TIMELINES, {"vary": {"group": {"x": {"modle": {}}}}}), "/table/vary/group/x/modle", "'model'"),
-        ((EVENTS, TIMELINES, {"where": {"group": "z"}}), "/events", "no timelines"),
+        ((EVENTS, TIMELINES, {"where": {"group": "z"}}), "/table/where/group", "holds 'x', 'y'"),
     ],
 )
 def test_nothing_is_guessed(given, pointer, words):
@@ -200,3 +170,108 @@ def test_bids_events_files():
     }
     batch = read({"run-1.tsv": run, "run-2.tsv": run.splitlines()[0]}, "file,end\nrun-1.tsv,10.5\nrun-2.tsv,9", table)
     assert timelines_of(batch) == {"run-1.tsv": EXPECTED["t1"], "run-2.tsv": EXPECTED["t3"]}
+
+
+def test_the_summary_accounts_for_every_row():
+    log = "Pilot\ntimeline,node,time,kind,phase\nt,A,1,event,main\n"
+    log += "t,A,2,blink,main\nt,A,3,event,practice\nu,A,,blink,main\n"
+    reading = read(log, None, {"end": 9, "where": {"phase": "main"}, "kinds": {"blink": "ignore"}}).reading
+    assert reading["summary"] == (
+        "Read 1 file: 2 timelines (1 with nothing), 1 event, 0 interventions. Used 1 row; "
+        "left out 4 rows (1 above the header, 1 by `where` on 'phase', 2 of a kind to ignore)."
+    )
+
+
+def test_a_log_of_one_recording_needs_only_its_span():
+    batch = read(
+        "node,time\ntap,2\ntone,3.5\ntone,9\n", None, {"start": "$first", "end": "$last", "interventions": "Tap"}, {}
+    )
+    assert batch.defaults == {"hypotheses": {"nodes": ["tap", "tone"]}}
+    expected = {"start": 2, "end": 9, "interventions": {"tap": [2]}, "events": {"tone": [3.5, 9]}}
+    assert timelines_of(batch) == {"events.csv": [expected]}
+
+
+def test_hypotheses_may_leave_their_nodes_to_the_tables():
+    assert read(request={"hypotheses": {"max_parents": 1}}).defaults == {
+        "hypotheses": {"max_parents": 1, "nodes": ["A", "Bé"]}
+    }
+    assert (
+        first_fault(read, EVENTS, TIMELINES, None, {"hypotheses": {"acylic": True}})[0] == "/request/hypotheses/acylic"
+    )
+
+
+@pytest.mark.parametrize(
+    ("log", "table", "words"),
+    [
+        ("trial,node,time\n1,a,1\n2,b,1\n", {}, "'trial' may be it"),
+        ("how,node,time\nintervention,a,1\nevent,b,2\n", {}, "'how' may be it"),
+        ("node,time\na,1\na,2\n", {}, "they have 1: 'a'"),
+        ("node,time\nlamp,1\nLamp,2\n", {}, "nearly 'lamp'"),
+        ("node,time\na,1\nn/a,2\n", {}, "stands for a blank"),
+        ("node,time\npress,1\nb,2\n", {"interventions": "pres"}, "Did you mean 'press'"),
+    ],
+)
+def test_what_is_left_unsaid_is_not_guessed_against_the_file(log, table, words):
+    assert words in first_fault(read, log, None, {"end": 9, **table}, {})[1]
+
+
+@pytest.mark.parametrize(("cell", "value"), [("1.0", 1), ("1", "1.0"), ("1,0", 1), ("0.50", 0.5), ("TRUE", True)])
+def test_where_matches_a_value_however_it_is_spelled(cell, value):
+    assert only(f"node\ttime\tphase\nA\t1\t{cell}\nA\t2\t10\n", where={"phase": value})["events"] == {"A": [1]}
+
+
+def test_whole_numbers_with_a_point_name_the_same_timeline_and_node():
+    batch = read("timeline,node,time\n1.0,7.0,2\n", "timeline,end\n1,5\n", {"nodes": {"7": "A"}})
+    assert timelines_of(batch) == {"1": [{"start": 0, "end": 5, "events": {"A": [2]}}]}
+    assert list(timelines_of(read("timeline,node,time\n1.1,A,2\n1.10,A,2\n", None, {"end": 5}))) == ["1.1", "1.10"]
+
+
+def test_a_filter_that_leaves_no_event_is_refused_though_the_timelines_are_listed():
+    assert "never 'C'" in first_fault(read, EVENTS, TIMELINES, {"where": {"node": "C"}})[1]
+    kinds = dict.fromkeys(("event", "intervention", "block", "unblock"), "ignore")
+    assert "ignores every row" in first_fault(read, EVENTS, TIMELINES, {"kinds": kinds})[1]
+
+
+def test_a_filter_does_not_empty_a_listed_timeline():
+    log = "timeline,node,time,session\nt1,A,1,1\nt2,A,2,2\n"
+    assert "every row of 't2'" in first_fault(read, log, TIMELINES, {"where": {"session": 1}})[1]
+    # Here the column tells rows apart within a timeline, so it selects rows.
+    assert timelines_of(read(log + "t1,A,3,2\n", TIMELINES, {"where": {"session": 1}}))["t2"] == [
+        {"start": 0, "end": 8}
+    ]
+
+
+def test_a_listed_file_that_was_not_sent_is_no_empty_timeline():
+    given = {"a.csv": "node,time\nA,1\n"}, "file,end\na.csv,5\nb.csv,5\n", {"timeline": "$file"}
+    assert "'b.csv' is not among the files" in first_fault(read, *given)[1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "spans"),
+    [
+        ("3,block 4,block 5,unblock 8,block 9,unblock 11,unblock", [[3, 11]]),
+        ("3,block 4,block 5,unblock", [[3, 20]]),
+        ("3,block 5,block 5,unblock 7,unblock", [[3, 5], [5, 7]]),
+        ("3,block,8 4,block,0.5 9,block,0.5", [[3, 11]]),
+        ("0.1,block,0.2 6,block,n/a 7,unblock", [[0.1, 0.3], [6, 7]]),
+    ],
+)
+def test_a_node_is_blocked_while_any_block_lasts(rows, spans):
+    table = {"duration": "length"} if "block,0" in rows else {}
+    lines = [f"A,{row}" + "," * (2 - row.count(",")) for row in rows.split()]
+    for order in (lines, lines[::-1]):
+        assert only("\n".join(["node,time,kind,length", *order, ""]), **table)["blocks"] == {"A": spans}
+
+
+@pytest.mark.parametrize(("length", "words"), [("n/a", "has no duration"), ("-1", "cannot be negative")])
+def test_a_block_needs_its_duration(length, words):
+    assert words in refusal(f"node,time,kind,length\nA,3,block,{length}\n", duration="length")
+
+
+@pytest.mark.parametrize("end", ["soon", ""])
+def test_many_bad_ends_are_listed_at_once(end):
+    with pytest.raises(ValidationError) as caught:
+        read(EVENTS, TIMELINES + "".join(f"u{n},{end},x\n" for n in range(50)))
+    assert [fault["detail"].split(":")[0] for fault in field_errors(caught.value)] == [
+        f"timelines, row {row}" for row in range(5, 25)
+    ]
