@@ -52,10 +52,10 @@ def batch_routes(desk: Desk, room: WaitingRoom) -> Blueprint:
     @routes.route("", methods=["POST"])
     @routes.doc(**openapi.submit_batch())
     def submit() -> Response:
-        query = _query(SubmitQuerySchema())
+        query, read = _query(SubmitQuerySchema()), {}
         if request.mimetype == "multipart/form-data":
             with uploaded_batch() as given:
-                batch = take_in(given, query)
+                batch, read = take_in(given, query), {"reading": given.reading}
                 del given
         elif request.is_json:
             with parsing(len(text := json_bytes(BATCH_BYTES))):
@@ -67,8 +67,8 @@ def batch_routes(desk: Desk, room: WaitingRoom) -> Blueprint:
         with suppress(Unavailable):
             batch = find(batch.id, USUAL_WAIT)
         if batch.ended:
-            return json_response(_envelope(batch), 200, {"Location": _url(batch)})
-        return json_response(_envelope(batch), 202, come_back(_url(batch)))
+            return json_response(_envelope(batch) | read, 200, {"Location": _url(batch)})
+        return json_response(_envelope(batch) | read, 202, come_back(_url(batch)))
 
     @routes.route("/<batch_id>")
     @routes.doc(**openapi.batch())

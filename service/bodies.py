@@ -14,6 +14,7 @@ from flask import Response, request
 from marshmallow import ValidationError
 from werkzeug.exceptions import BadRequest, RequestEntityTooLarge, UnsupportedMediaType
 
+from schemas.json_text import json_fault
 from workers.operations import dumps
 from workers.settings import MEGABYTE
 
@@ -79,7 +80,7 @@ def parse_json(text: bytes, what: str = "The body") -> Any:
     except orjson.JSONDecodeError as error:
         if "memory" in error.msg:
             raise MemoryError from None
-        raise BadRequest(f"{what} is not JSON: {error}.") from None
+        raise BadRequest(f"{what} is not JSON: {json_fault(error)}") from None
 
 
 def _containers(text: bytes) -> int:

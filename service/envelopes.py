@@ -51,6 +51,7 @@ class BatchStateSchema(Schema):
     results_url = fields.String(required=True)
     progress = fields.Nested(ProgressSchema, required=True)
     expires_at = fields.DateTime(**_described("When the results will be erased. Put back when the batch ends."))
+    reading = fields.Dict(**_described("In the answer to an upload: what was read and left out.", required=False))
 
 
 class DryRunSchema(Schema):

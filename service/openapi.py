@@ -77,10 +77,10 @@ def submit_batch() -> Doc:
     table = {"type": "string", "format": "binary"}
     form = {
         "type": "object",
-        "required": ["request", "events"],
+        "required": ["events"],
         "properties": {
             "request": {"type": "string", "description": "JSON: a posterior request without its timelines."},
-            "events": {"type": "array", "items": table, "description": "CSV or TSV: timeline, node, time, kind."},
+            "events": {"type": "array", "items": table, "description": "CSV, JSON or workbooks of what happened."},
             "timelines": {**table, "description": "CSV or TSV: timeline, end, start, and columns to pass through."},
             "table": {"type": "string", "description": "JSON: how to read tables that have other columns."},
         },

@@ -35,10 +35,11 @@ def uploaded_batch() -> Iterator[Batch]:
     for name, _ in parts:
         if name not in _PARTS:
             raise invalid((name,), f"Unknown part. The parts are {', '.join(_PARTS)}.{suggestion(name, _PARTS)}")
-    # A browser sends an empty part for a file that was not chosen.
-    sent = {name: [upload for part, upload in parts if part == name and upload.data] for name in _PARTS}
+    # A browser sends an empty part with no name for a file that was not chosen. A named one is a failed export.
+    parts = [(name, upload) for name, upload in parts if upload.data or upload.name != name]
+    sent = {name: [upload for part, upload in parts if part == name] for name in _PARTS}
     for name, uploads in sent.items():
-        if not uploads and name in ("request", "events"):
+        if not uploads and name == "events":
             raise invalid((name,), f"The upload needs a part named {name}, and it must not be empty.")
         if len(uploads) > 1 and name != "events":
             raise invalid((name,), f"Send only one part named {name}.")

@@ -10,7 +10,7 @@ import click
 from causaltime.model.question import Options
 from schemas.tidy import TABLES
 from service.score.offline import Offline
-from service.score.study import Output, Tables, parse_json, read_json
+from service.score.study import Output, Tables, parse_json, read_json, report_reading
 from workers.operations import OPERATIONS, Operation
 from workers.settings import CORES
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from service.score.remote import Remote
 
 _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".xlsm", ".xlsb", ".ods", ".gz", ".jsonl")
 
 
 def _check_folder(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
@@ -34,6 +34,25 @@ def _common_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--url", help="Send the work to this server, rather than doing it here."),
         click.option("--output", "-o", type=destination, callback=_check_folder, help="Write here, not to stdout."),
     ):
+        command = option(command)
+    return command
+
+
+def _column_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Each sets the field of `table` with its name."""
+    column: dict[str, Any] = {"metavar": "COLUMN"}
+    options = (
+        click.option("--time", **column, help="The times: numbers, hh:mm:ss or ISO 8601.  [default: time]"),
+        click.option("--node", **column, help="What happened at each time.  [default: node]"),
+        click.option("--kind", **column, help="Event, intervention or block; or none.  [default: kind]"),
+        click.option("--timeline", **column, multiple=True, help="Names the trials; or none.  [default: timeline]"),
+        click.option("--start", metavar="TIME", help="When the watch began: a time, a column, or first.  [default: 0]"),
+        click.option("--end", metavar="TIME", help="When it ended: a time, a column, or last.  [default: end]"),
+        click.option(
+            "--intervention", "interventions", metavar="NODE", multiple=True, help="A node that was made to fire."
+        ),
+    )
+    for option in reversed(options):
         command = option(command)
     return command
 
@@ -58,9 +77,12 @@ def operation_command(operation: Operation) -> click.Command:
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=_FILE)
-@click.option("--request", help="For tables: the hypotheses, model and options, as JSON or a file of it.")
-@click.option("--timelines", type=_FILE, help="For tables: the table of timelines.")
-@click.option("--table", help="For tables: how to read their columns, as JSON or a file of it.")
+@click.option(
+    "--request", help="For tables: hypotheses, model and options, as JSON or a file of it.  [default: any graph]"
+)
+@_column_options
+@click.option("--timelines", type=_FILE, help="A table with a row for each timeline.")
+@click.option("--table", help="All else on how to read the tables, as JSON or a file of it.")
 @click.option("--format", "form", type=click.Choice(["csv", "jsonl"]), help="[default: as --output, or as the input]")
 @click.option("--by", type=click.Choice(list(TABLES)), help="What a row of CSV stands for.  [default: link]")
 @click.option("--dry-run", is_flag=True, help="Show how the input is read and what it would cost. Compute nothing.")
@@ -78,10 +100,16 @@ def score(
     output: Path | None,
     url: str | None,
     key: str | None,
+    **columns: Any,
 ) -> None:
-    """Score a posterior request, a batch, or tables of events.
+    """Score tables of events, a posterior request or a batch.
 
-    FILES is one JSON file (- for stdin), or with --request, CSV or TSV files. The exit status is 1 if any item fails.
+    FILES are CSV, TSV, workbooks or JSON exports, gzipped or not; or one JSON request or batch (- for stdin). The exit
+    status is 1 if any item fails.
+
+    \b
+    For a log with one recording:
+      causaltime score log.csv --time onset --node label --end 300
     """
     if (
         output
@@ -90,26 +118,50 @@ def score(
     ):
         raise click.UsageError(f"--output would overwrite the input {output}.")
     scorer = _scorer(url, key, processes)
-    study: Any
-    if request:
-        study = Tables(_document(request), _document(table) if table else {}, files, timelines)
-    elif len(files) > 1 or timelines or table or files[0].suffix.lower() in _TABLE_SUFFIXES:
-        raise click.UsageError("Tables need --request, which gives the hypotheses. JSON is scored one file at a time.")
-    else:
-        study = read_json(files[0])
+    study = _study(files, request, timelines, table, _layout(columns))
     suffix = output.suffix.lower() if output else ""
-    form = form or {".csv": "csv", ".jsonl": "jsonl"}.get(suffix) or ("csv" if by or request else None)
+    form = form or {".csv": "csv", ".jsonl": "jsonl"}.get(suffix) or ("csv" if by or type(study) is Tables else None)
     if isinstance(study, dict) and study.keys().isdisjoint(("items", "defaults")):
         if not (form or dry_run):
             return Output(output).write_document(scorer.answer(OPERATIONS["posterior"], study))
         study = {"defaults": {"options": {"top": Options().top}}, "items": [study | {"id": files[0].stem}]}
     if dry_run:
         Output(None).write_document(report := scorer.dry_run(study))
-        failed, total = report["invalid"], report["checked"]
-    else:
-        failed, total = scorer.score(study, Output(output, form or "jsonl", by or "link"))
-    if failed:
-        raise click.ClickException(f"{failed:,} of {total:,} items {'are invalid' if dry_run else 'failed'}.")
+        report_reading(report["reading"])
+        if report["invalid"]:
+            raise click.ClickException(f"{report['invalid']:,} of {report['checked']:,} items are invalid.")
+    elif complaint := scorer.score(study, Output(output, form or "jsonl", by or "link")):
+        raise click.ClickException(complaint)
+
+
+def _study(
+    files: tuple[Path, ...], request: str | None, timelines: Path | None, table: str | None, layout: dict[str, Any]
+) -> Tables | Any:
+    """Tables, unless this is one file of JSON with no option for them."""
+    if not (request or timelines or table or layout or files[0].suffix.lower() in _TABLE_SUFFIXES):
+        if len(files) > 1:
+            raise click.UsageError("A request or a batch is scored one file at a time. For tables, give --end.")
+        return read_json(files[0])
+    given = _document(table) if table else {}
+    return Tables(
+        _document(request) if request else {}, given | layout if type(given) is dict else given, files, timelines
+    )
+
+
+def _layout(columns: dict[str, Any]) -> dict[str, Any]:
+    """The fields of `table` that the plain options give."""
+    layout = {name: value for name, value in columns.items() if value}
+    layout |= {name: list(value) for name, value in layout.items() if type(value) is tuple}
+    if layout.get("kind") == "none":
+        layout["kind"] = None
+    if layout.get("timeline") == ["none"]:
+        layout["timeline"] = "$file"
+    for bound in layout.keys() & {"start", "end"}:
+        try:
+            layout[bound] = float(layout[bound])
+        except ValueError:
+            layout[bound] = {"first": "$first", "last": "$last"}.get(layout[bound], layout[bound])
+    return layout
 
 
 def _document(option: str) -> Any:

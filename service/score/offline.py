@@ -17,7 +17,7 @@ from marshmallow import ValidationError
 from causaltime.kernels.work import Meter
 from schemas.batch import Batch, BatchSchema
 from service.logs import configure_logging
-from service.score.study import Output, Tables, parse_json, progress_bar, refusal
+from service.score.study import Output, Tables, failure, parse_json, progress_bar, refusal, report_reading
 from workers import problems
 from workers.operations import Operation
 from workers.records import Caller
@@ -44,12 +44,13 @@ class Offline:
 
         return dry_run(_read(study))
 
-    def score(self, study: Tables | Any, output: Output) -> tuple[int, int]:
-        """Write the results, and return how many items failed and how many there were."""
+    def score(self, study: Tables | Any, output: Output) -> str | None:
+        """Write the results, and return what to say if any item failed."""
         from workers import batches
         from workers.runners.local import LocalRunner
 
         given, caller = _read(study), Caller("offline")
+        report_reading(given.reading)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with tempfile.TemporaryDirectory(prefix="causaltime-", ignore_cleanup_errors=True) as folder:
             unlimited: dict[str, Any] = {"storage_mb": sys.maxsize, "key_storage_mb": sys.maxsize}
@@ -64,7 +65,7 @@ class Offline:
             as_csv = output.format == "csv"
             store = runner.store
             output.write(batches.csv_table(store, batch, output.by) if as_csv else batches.json_lines(store, batch))
-        return batch.failed, batch.total
+            return failure(batch.failed, batch.total, lambda: next(batches.lines(store, batch))["error"])
 
 
 def _saved_lines(name: str) -> Iterator[Any] | None:
@@ -83,8 +84,10 @@ def _read(study: Tables | Any) -> Batch:
             return BatchSchema().load(study)
         from schemas.tables import Upload, read_batch
 
-        events = [Upload(path.name, path.read_bytes()) for path in study.events]
-        timelines = Upload(study.timelines.name, study.timelines.read_bytes()) if study.timelines else None
-        return read_batch(study.request, study.table, events, timelines)
+        events, timelines = study.files()
+        logs = [Upload(*file) for file in events]
+        return read_batch(study.request, study.table, logs, Upload(*timelines) if timelines else None)
     except ValidationError as error:
         raise refusal(orjson.loads(problems.invalid(error).body)) from None
+    except MemoryError:
+        raise click.ClickException("There is not the memory to read these files. Score them in parts.") from None

@@ -8,7 +8,7 @@ import click
 import orjson
 import requests
 
-from service.score.study import Output, Tables, progress_bar, refusal
+from service.score.study import Output, Tables, failure, progress_bar, refusal, report_reading
 from workers.operations import Operation
 
 PATIENCE_SECONDS = 120
@@ -33,9 +33,10 @@ class Remote:
     def dry_run(self, study: Tables | Any) -> Any:
         return self._send(study, params={"dry_run": "true"})
 
-    def score(self, study: Tables | Any, output: Output) -> tuple[int, int]:
-        """Write the results, and return how many items failed and how many there were."""
+    def score(self, study: Tables | Any, output: Output) -> str | None:
+        """Write the results, and return what to say if any item failed."""
         batch = self._send(study, headers={"Prefer": "respond-async"})
+        report_reading(batch.get("reading"))
         path, total = f"/v1/batches/{batch['id']}", batch["progress"]["total"]
         try:
             with progress_bar(total) as bar:
@@ -52,15 +53,19 @@ class Remote:
             output.write(results.iter_content(2**16))
         except (requests.RequestException, click.ClickException) as error:
             raise click.ClickException(f"{error}\nThe results are still at {results.url}") from None
+        complaint = failure(batch["progress"]["failed"], total, lambda: self._first_line(path)["error"])
         self._delete(path)  # They would count against the key's storage for a week.
-        return batch["progress"]["failed"], total
+        return complaint
+
+    def _first_line(self, path: str) -> Any:
+        with self._ask("GET", f"{path}/results", stream=True) as results:
+            return orjson.loads(next(results.iter_lines()))
 
     def _send(self, study: Tables | Any, **options: Any) -> Any:
         if not isinstance(study, Tables):
             return self._ask("POST", "/v1/batches", json=study, **options).json()
-        files = [("events", (path.name, path.read_bytes())) for path in study.events]
-        if study.timelines:
-            files.append(("timelines", (study.timelines.name, study.timelines.read_bytes())))
+        events, timelines = study.files()
+        files = [("events", file) for file in events] + ([("timelines", timelines)] if timelines else [])
         fields = {"request": orjson.dumps(study.request), "table": orjson.dumps(study.table)}
         return self._ask("POST", "/v1/batches", data=fields, files=files, **options).json()
 

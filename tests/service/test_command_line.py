@@ -57,7 +57,43 @@ def test_tables_give_a_table(where, tmp_path):
     assert events.read_text() == EVENTS
 
 
-@pytest.mark.parametrize(("text", "words"), [("{", "not JSON"), ('{"timelines": []}', "/hypotheses"), ("[]", "/")])
+def test_a_raw_log_is_scored_with_plain_options(where, tmp_path):
+    (log := tmp_path / "log.txt").write_text("Onset\tLabel\n00:01:01\ttap\n00:01:02.5\ttone\n")
+    model = {"delay": {"mean": 1.5, "sd": 0.5}, "strength": 0.9, "background": {"rate": 0.05}}
+    options = ["--time", "onset", "--node", "label", "--intervention", "tap", "--start", 60, "--end", "00:01:10"]
+    ran = run("score", log, *options, "--request", json.dumps({"model": model}), "--format", "jsonl", *where)
+    assert ran.stderr == "Read 1 file: 1 timeline, 1 event, 1 intervention. Used 2 rows; left out none.\n"
+    timeline = {"start": 60, "end": 70, "interventions": {"tap": [61]}, "events": {"tone": [62.5]}}
+    asked = {"timelines": [timeline], "hypotheses": {"nodes": ["tap", "tone"]}, "model": model}
+    assert (
+        json.loads(ran.stdout)["result"]["links"]
+        == json.loads(run("score", "-", input=json.dumps(asked)).stdout)["links"]
+    )
+
+
+def test_the_cause_is_shown_when_nothing_could_be_scored(where):
+    ran = run("score", "-", "--end", 2, *where, input="node,time\nA,1\nB,3\n")
+    assert (ran.exit_code, "3 lies outside the timeline" in ran.stderr) == (1, True)
+
+
+def test_files_of_one_name_go_by_their_paths(tmp_path):
+    logs = [tmp_path / folder / "log.csv" for folder in "ab"]
+    for log in logs:
+        log.parent.mkdir()
+        log.write_text("node,time\nA,1\nB,2\n")
+    report = json.loads(run("score", *logs, "--end", "last", "--dry-run").stdout)
+    assert [item["id"] for item in report["first_items"]] == [log.as_posix() for log in logs]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("{", "not JSON"),
+        ('{"seed": NaN}', "NaN at line 1, column 10"),
+        ('{"timelines": []}', "/hypotheses"),
+        ("[]", "/"),
+    ],
+)
 def test_bad_input_is_named_and_leaves_the_old_output(where, tmp_path, text, words):
     (output := tmp_path / "out.json").write_text("precious")
     ran = run("score", "-", "-o", output, *where, input=text)
@@ -67,7 +103,7 @@ def test_bad_input_is_named_and_leaves_the_old_output(where, tmp_path, text, wor
 
 def test_mistakes_in_the_command_are_explained(tmp_path):
     (events := tmp_path / "events.csv").write_text(EVENTS)
-    assert "--request" in run("score", events).stderr
+    assert "--end" in run("score", events).stderr
     assert "does not exist" in run("score", events, "-o", tmp_path / "missing" / "out.csv").stderr
     assert "cannot be reached" in run("score", "-", "--url", f"http://127.0.0.1:{free_port()}", input="{}").stderr
 

@@ -57,11 +57,13 @@ def test_uploaded_tables_come_back_as_a_table(service):
 @pytest.mark.parametrize(
     ("parts", "status", "words"),
     [
-        ({"events": EVENTS}, 422, "/request"),
+        ({"events": EVENTS}, 422, "no `end`"),
         ({"request": REQUEST, "events": ""}, 422, "/events"),
         ({"request": REQUEST, "event": EVENTS}, 422, "Did you mean 'events'"),
         ({"request": REQUEST, "events": (None, EVENTS.replace("slow", "Zoë").encode("cp1252"))}, 422, "not UTF-8"),
         ({"request": "{", "events": EVENTS}, 400, "request is not JSON"),
+        ({"table": '{"end": -Infinity}', "events": EVENTS}, 400, "JSON has no such number"),
+        ([("events", ("a.csv", EVENTS)), ("events", ("b.csv", ""))], 422, "b.csv is empty"),
     ],
 )
 def test_a_faulty_upload_is_told_which_part_is_wrong(embedded, parts, status, words):
