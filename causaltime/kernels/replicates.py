@@ -10,6 +10,8 @@ from causaltime.model.arrays import Floats
 
 _WIDEST_GAP = 1e3
 """In nats. A replicate that found nothing at all counts as this far below the mean."""
+_SKEW = 3.0
+"""The variance grows by this times the replicates' relative spread. `benchmarks/errors.py` holds it to account."""
 
 
 @loop
@@ -21,9 +23,10 @@ def log_mean_variance(logs: Floats) -> float:
     for value in logs:
         spread += math.expm1(value - log_mean) ** 2
         shortfall += min(log_mean - value, _WIDEST_GAP) / count
-    # The spread is itself a guess, so the variance is that of Student's t. And when replicates differ widely their
-    # mean is one lucky draw, which their spread does not show but their shortfall does.
-    return spread / (count * max(count - 3, 1)) + shortfall**2
+    # The spread is itself a guess, so the variance is that of Student's t. Replicates that differ much are skewed too,
+    # and their mean may be one lucky draw, which their spread does not show but their shortfall does.
+    skew = 1.0 + _SKEW * math.sqrt(spread / (count - 1))
+    return skew * spread / (count * max(count - 3, 1)) + (shortfall / 2.0) ** 2
 
 
 @kernel

@@ -7,7 +7,7 @@ from causaltime.model import checks, limits
 from causaltime.model.errors import Refusal, inside
 from causaltime.model.hypotheses import Hypotheses, Link, Relation, Structure
 from causaltime.model.parameters import Model, Prevention
-from causaltime.model.timeline import SERIES, Timeline
+from causaltime.model.timeline import SERIES, Timeline, too_short
 from causaltime.model.wording import listing, shown, suggestion
 
 
@@ -45,7 +45,7 @@ def check_timelines(timelines: Sequence[Timeline], nodes: Collection[str], once:
 def check_timeline(timeline: Timeline, nodes: Collection[str], once: bool, running: bool = False) -> int:
     """Returns how many times, blocks and counts it holds."""
     if timeline.length < limits.SMALLEST and not (running and timeline.length == 0):
-        raise Refusal(("end",), f"Give an `end` later than `start`, which is {shown(timeline.start)}.")
+        raise too_short(timeline.start)
     size = 0
     for kind in SERIES:
         for node, values in getattr(timeline, kind).items():

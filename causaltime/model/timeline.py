@@ -56,9 +56,12 @@ class Timeline:
     ) -> None:
         since, until = 0.0 if start is None else checks.time(start, ("start",)), checks.time(end, ("end",))
         if until < since:
-            raise Refusal(("end",), f"Give an `end` later than `start`, which is {shown(since)}.")
+            raise too_short(since)
         for kind, given, read in zip(SERIES, (events, interventions, blocks, counts), _READERS, strict=True):
-            self.__dict__[kind] = {} if given is None else _by_node(kind, given, read, since, until, clip)
+            try:
+                self.__dict__[kind] = {} if given is None else _by_node(kind, given, read, since, until, clip)
+            except Refusal as refusal:
+                raise (too_short(since) if until == since else refusal) from None
         at_risk = None if at_risk is None else checks.whole(at_risk, 0, limits.COUNT, ("at_risk",))
         checks.settle(self, end=until, start=since, at_risk=at_risk, doubtful_start=False)
         if self.blocks:
@@ -102,6 +105,11 @@ class Timeline:
         begun = {node: spans for node, spans in blocks.items() if len(spans)}
         parts = {"events": seen(self.events), "interventions": seen(self.interventions), "blocks": begun}
         return Timeline.unchecked(max(time, self.start), self.start, **parts)
+
+
+def too_short(start: float) -> Refusal:
+    """Only a running trial may end where it starts, and then holds nothing later."""
+    return Refusal(("end",), f"Give an `end` later than `start`, which is {shown(start)}.")
 
 
 def _by_node(kind: str, given: Any, read: Any, start: float, end: float, clip: bool) -> dict[str, Any]:

@@ -72,7 +72,8 @@ def advise(decision: Decision, meter: Meter) -> Advice:
     rows = np.column_stack((*information, *cost, utility, odds / odds.sum())).tolist()
     prospects = [Prospect(action, *row) for action, row in zip(actions, rows, strict=True)]
     detail = (
-        f"{runaways:,} futures were cut short at {RUNAWAY:,} activations, so their cost is too low. "
+        f"{runaways:,} futures were cut short, at {RUNAWAY:,} activations or with too many causes live at once, so "
+        "their information and cost may be too low. "
         "Shorten `plan.horizon`, or weaken the cycles."
     )
     caveats += (Caveat("runaway", detail),) if runaways else ()
@@ -141,7 +142,8 @@ def _worth(decision: Decision, draws: WeightedDraws, count: int, meter: Meter, r
         entropies[:, moments > stopped[:, np.newaxis]] = math.nan
         information.append(_drops(present, entropies) @ remaining)
         cost.append(_costs(plan, past, futures, moments) @ remaining)
-        runaways += int(np.count_nonzero(stopped < math.inf))
+        runaways += int(np.count_nonzero((stopped < math.inf) | np.concatenate(scores.unfinished)))
+        scores.unfinished.clear()
     return _Worth(np.stack(information, axis=1), np.stack(cost), runaways)
 
 

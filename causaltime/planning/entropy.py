@@ -33,7 +33,8 @@ def entropy_after(mixture: Mixture, meter: Meter) -> Entropy:
         def entropy(gains: Floats, rows: Ints) -> Floats:
             meter.spend(WORK_PER_GATE * len(space.circuit.gates) * len(gains))
             weighed = space.weigh(mixture.table + gains[:, 0], chances=False)
-            return np.where(weighed.log_evidence > -math.inf, weighed.entropy_bits, math.nan)[np.newaxis]
+            known = (weighed.log_evidence > -math.inf) & ~np.isnan(gains[:, 0]).any(axis=1)
+            return np.where(known, weighed.entropy_bits, math.nan)[np.newaxis]
 
         return entropy
 

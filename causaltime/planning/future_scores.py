@@ -26,6 +26,8 @@ _STATES, _NEGLIGIBLE, _LEAD = 32, 1e-7, 13.0
 _DISAGREEMENT, _MOST_LOST = 1.0, (1e-3, 0.2)
 """The posterior that may lie on scores this many nats from the sweep's: at known parameters, and at noisy draws."""
 _CALL_WORK = 50.0
+_MOST_AFRESH = 200
+"""A future that outgrows the filter and has more activations than this is a runaway."""
 
 
 class FutureScores:
@@ -35,9 +37,13 @@ class FutureScores:
         self._decision, self._meter, self._rng = decision, meter, rng
         self._question, self._timeline = decision.question, decision.question.timelines[-1]
         self._mixture, self._families, self._values = draws.mixture, draws.mixture.space.families, draws.values
+        self.unfinished: list[Flags] = []
+        """For each call of `gains`, the futures that grew too tangled to score to the end. Their gains end in NaN."""
         self._luck = new_stream(rng)
         self._groups = self._families.by_effect()
         self._so_far = self._afresh([self._timeline], 2)[:, 0]
+        if np.isnan(self._so_far).any():
+            raise Refusal(("timelines",), TOO_TANGLED)
         self._followed = self._follow_the_past() if can_follow(self._question, self._families, self._values) else None
 
     def gains(self, futures: Stream, blocks: dict[str, Floats]) -> Floats:
@@ -56,11 +62,13 @@ class FutureScores:
                     start, node._replace(blocks=ahead), futures, moments, log_prior, care
                 )[0]
         # The filter also gives up on a future in which too many causes are live.
-        if len(left := np.flatnonzero(np.isnan(scores[:, -1]).any(axis=(1, 2)))):
+        lost = np.isnan(scores[:, -1]).any(axis=(1, 2))
+        if len(left := np.flatnonzero(lost & ((np.diff(futures.starts) < _MOST_AFRESH) | (self._followed is None)))):
             timelines = [
                 whole.until(time) for whole in self._joined(futures, left, blocks) for time in moments.tolist()
             ]
             scores[left] = self._afresh(timelines, 0).transpose(1, 0, 2).reshape(-1, *shape[1:])
+        self.unfinished.append(np.isnan(scores[:, -1]).any(axis=(1, 2)))
         return np.asarray(scores - np.where(self._so_far > -math.inf, self._so_far, 0.0))
 
     def _follow_the_past(self) -> dict[tuple[int, int], tuple[Subject, Beliefs]] | None:
@@ -93,14 +101,17 @@ class FutureScores:
         return scores, beliefs
 
     def _afresh(self, timelines: list[Timeline], level: int) -> Floats:
-        """[draw, timeline, family], by the general scorer."""
+        """[draw, timeline, family], by the general scorer; NaN where not computed."""
         count = len(self._families.effect)
         stretches = np.zeros((count, len(timelines)), STRETCH)
         stretches["timeline"], stretches["until"] = np.arange(len(timelines)), math.inf
         families, values = pick(self._families, self._values, np.arange(count).repeat(len(timelines)))
         scorer = Scorer(self._question, timelines, self._meter)
         scores, _ = scorer.run(families, values, for_futures(level), self._rng, stretches=stretches.ravel())
-        return scores.computed().log_likelihood.reshape(-1, count, len(timelines)).transpose(0, 2, 1)
+        log_likelihood, errors, _ = scores.bounded()
+        return (
+            np.where(errors < math.inf, log_likelihood, math.nan).reshape(-1, count, len(timelines)).transpose(0, 2, 1)
+        )
 
     def _joined(self, futures: Stream, chosen: Ints, ahead: dict[str, Floats]) -> list[Timeline]:
         """These futures after the past, as one timeline on a clock that starts at zero."""

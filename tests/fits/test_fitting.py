@@ -106,7 +106,8 @@ def test_flawless_contrary_and_lone_participants():
     always, mostly, never, once = result["participants"][1::2]
     assert (always["log_likelihood"], always["best_by_bic"], always["best_by_cv"]) == (0, True, True)
     assert mostly["temperature"] == pytest.approx(0.8 / math.log(3))
-    assert mostly["cv_log_likelihood"] < -1e5
+    # With the slip held out, the three hits count as two and a half, and half a guess.
+    assert mostly["cv_log_likelihood"] == pytest.approx(3 * math.log(2 / 3) + math.log(0.25 / 3))
     assert (never["temperature"], never["best_by_bic"], never["best_by_cv"]) == (None, False, False)
     assert never["log_likelihood"] == pytest.approx(4 * math.log(0.5))
     assert once["cv_log_likelihood"] is None

@@ -12,7 +12,7 @@ from causaltime.inference.spaces.space import space_of
 from causaltime.kernels.work import Meter
 from causaltime.planning import future_scores
 from causaltime.planning.advice import advise
-from causaltime.planning.decision import Action, Decision
+from causaltime.planning.decision import Action
 from causaltime.planning.futures import Worlds, blocks_ahead
 from schemas import interventions
 from schemas.problems import field_errors
@@ -100,9 +100,8 @@ def test_the_forward_filter_agrees_with_scoring_each_future_afresh(monkeypatch):
         assert prospect.information_bits == pytest.approx(afresh[action].information_bits, abs=0.005)
 
 
-def test_the_errors_include_the_luck_of_the_parameter_draws(monkeypatch):
-    monkeypatch.setattr(Decision, "draws", 24)
-    model, plan = {"background": {"rate": {"uniform": [0.1, 3]}}}, {"futures": 2000, "step": 4}
+def test_the_errors_include_the_luck_of_the_parameter_draws():
+    model, plan = {"background": {"rate": {"uniform": [0.1, 3]}}}, {"futures": 400, "step": 4}
     link = {"causes": "A", "effects": "B"}
     waits = [
         by_action(decision({"end": 1}, model, plan, link, options={"seed": seed}))[Action("wait")] for seed in range(16)
@@ -111,9 +110,19 @@ def test_the_errors_include_the_luck_of_the_parameter_draws(monkeypatch):
     assert 0.4 < spread / np.mean([wait.cost_se for wait in waits]) < 2
 
 
-def test_more_futures_do_not_mean_fewer_parameter_draws():
-    unknown = {"strength": {"uniform": [0.2, 1]}}
-    assert decision(MID_TRIAL, unknown, {"futures": 20_000}).draws == decision(MID_TRIAL, unknown).draws > 24
+def test_information_under_an_unknown_delay_is_that_of_the_direct_integral():
+    """A sure link whose delay is all but fixed, somewhere from 0.5 to 16. A few draws would each seem to stand out."""
+    rate, horizon, sd, gaps = 0.15, 8.0, 0.02, np.arange(40)
+    model = {"delay": {"mean": {"uniform": [0.5, 16]}, "shape": sd**-2}, "strength": 1, "background": {"rate": rate}}
+    plan = {"horizon": horizon, "step": horizon, "act_after": 0, "trial_end": 1e9, "futures": 2048}
+    choice = decision({"end": 0}, model, plan, {"causes": "A", "effects": "B"})
+    # The delay's mean is uniform, so k events after 0.5 have the likelihood ratio `late + k * density / rate`.
+    late, density, chances = 8 / 15.5, 1 / 15.5, stats.poisson.pmf(gaps, rate * 7.5)
+    ratios = late + gaps * density / rate
+    expected = 1 - (chances * (1 + ratios) / 2) @ stats.entropy([ratios, 1 + 0 * ratios], base=2)
+    act = by_action(choice)[Action("activate", "A")]
+    assert act.information_se < 0.02
+    assert act.information_bits == pytest.approx(expected, abs=3 * act.information_se)
 
 
 def test_a_throttled_past_is_still_advised_on():

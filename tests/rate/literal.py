@@ -9,10 +9,10 @@ from scipy import integrate, special
 from causaltime import Gamma, Model, Prevention
 from causaltime.kernels.work import Meter
 from causaltime.model.hypotheses import Graphs, Relation
-from causaltime.model.question import Options
+from causaltime.model.question import Options, Question
 from causaltime.schemes.likelihood import Families, Values
 from causaltime.schemes.rate.scheme import RateScheme
-from tests.schemes.asking import asked, gamma_links
+from tests.schemes.asking import gamma_links
 
 CAUSES = ("A", "B")
 PHASES = {"start": 0.0, "middle": 0.5, "end": 1.0}
@@ -31,7 +31,7 @@ def question_for(timelines, peak=False, profile="window", once=False, **options)
         **{"peak" if peak else "strength": 1.0},
     )
     space = Graphs(causes=CAUSES, effects=("E",), relations=(Relation.GENERATIVE, Relation.PREVENTATIVE))
-    return asked(tuple(timelines), space, model, Options(**options), "rate")
+    return Question(tuple(timelines), space, model, Options(**options), "rate")
 
 
 def values_of(links, background):
@@ -54,7 +54,7 @@ def log_height(lags, mean, shape):
 class Literal:
     def __init__(self, question, timeline, values, relations):
         self.question, self.timeline, self.background = question, timeline, values.background[0, 0, 0]
-        links = np.broadcast_to(values.links[0, 0], (3, 6))
+        links = np.broadcast_to(np.delete(values.links[0, 0, 0], [0, 4], axis=-1), (3, 6))
         self.parents = [
             (kind, np.concatenate([part.get(cause, []) for part in (timeline.events, timeline.interventions)]), link)
             for cause, kind, link in zip(CAUSES, relations, links, strict=False)

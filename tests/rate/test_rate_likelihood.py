@@ -159,7 +159,7 @@ def test_history_is_the_score_of_what_had_been_seen(options):
     question = question_for([random_timeline(rng, start, events=6) for start in (0.0, 2.0)], **options)
     values = values_of([1.5, 4, 0.9, 1, 3, 0.8], 0.3)
     times = np.sort([0.0, 0.4, 0.5, 3.4, 8.0, 9.1, 10.0, *question.timelines[0].events["E"]])
-    history = RateScheme(question, Meter()).history(FAMILIES, values, times, None)
+    history = RateScheme(question, Meter()).history(FAMILIES, values, times, None).computed().log_likelihood
     for time, row in zip(times, history[:, 0], strict=True):
         seen = replace(question, timelines=tuple(timeline.until(time) for timeline in question.timelines))
         assert row == pytest.approx(scored(seen, values), abs=1e-7)

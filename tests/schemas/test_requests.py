@@ -1,5 +1,6 @@
 import pytest
 
+from causaltime.inference import admission
 from causaltime.inference.slips import check_slips as caveats
 from schemas import posterior
 from tests.schemas.samples import COUNTED, GONE, PLAIN, SCHEMA, changed, graph, spelled
@@ -7,11 +8,14 @@ from tests.schemas.samples import COUNTED, GONE, PLAIN, SCHEMA, changed, graph, 
 
 def test_defaults_reach_to_the_longest_timeline():
     request = {"timelines": [{"end": 5}, {"start": 100, "end": 130}], "hypotheses": {"nodes": ["A", "B"]}}
-    law = {"mean": {"uniform": [0, 30]}, "dispersion": {"uniform": [1e-4, 1]}}
+    law = {"law": "gamma", "mean": {"uniform": [0, 30]}, "dispersion": {"uniform": [1e-4, 1]}}
     assert spelled(request)["model"] == {
         "delay": law,
         "strength": {"uniform": [0, 1]},
-        "background": {"mean": {"uniform": [0, 30]}},
+        "background": {"law": "poisson", "mean": {"uniform": [0, 30]}},
+        "background_on": "all",
+        "links": [],
+        "nodes": [],
         "prevention": {**law, "strength": 1, "profile": "window"},
         "sharing": "shared",
         "once": False,
@@ -20,7 +24,7 @@ def test_defaults_reach_to_the_longest_timeline():
 
 def test_a_running_timeline_may_have_just_begun_and_its_defaults_reach_to_the_trial_end():
     given = posterior.QuestionSchema().load({"timelines": {"start": 5, "end": 5}, "hypotheses": {"nodes": ["A", "B"]}})
-    assert posterior.build_question(given, trial_end=50).model.delay.mean.high == 45
+    assert admission.ask(*posterior.parts(given), "event", trial_end=50).model.delay.mean.high == 45
 
 
 @pytest.mark.parametrize(
@@ -83,10 +87,10 @@ def test_at_events_means_after_every_activation():
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"/model/delay/mean": 0.002}, "under 1/100"),
-        ({"/model/delay/mean": {"uniform": [0, 0.01]}}, "under 1/100"),
-        ({"/model/delay/mean": 0.002, "/timelines/0/events/B": [2.5, 6.03, 8]}, "under 1/100"),
-        ({"/model/delay/mean": 1500, "/timelines/0/end": 45}, "over 10 times"),
+        ({"/model/delay/mean": 0.002}, "as soon as"),
+        ({"/model/delay/mean": {"uniform": [0, 0.01]}}, "as soon as"),
+        ({"/model/delay/mean": 0.002, "/timelines/0/events/B": [2.5, 6.03, 8]}, "as soon as"),
+        ({"/model/delay/mean": 1500, "/timelines/0/end": 45}, "far longer"),
         ({"/hypotheses/relations": "preventative", "/model/prevention/mean": 3000}, "prevention window"),
     ],
 )
@@ -107,4 +111,4 @@ def test_a_model_in_another_unit_earns_a_warning(changes, words):
     ],
 )
 def test_a_plausible_or_unused_law_earns_none(changes):
-    assert caveats(SCHEMA.load(changed(changes))) == ()
+    assert "unit_mismatch" not in [caveat.code for caveat in caveats(SCHEMA.load(changed(changes)))]

@@ -144,7 +144,7 @@ def test_a_list_draws_only_the_types_that_it_allows():
     always = {"cause": "A", "effect": "E"}
     listed = [{"links": [always]}, {"links": [always, {"cause": "B", "effect": "E", "relation": "preventative"}]}]
     (design,) = designs(question_of(BODY | {"hypotheses": {"structures": listed}}))
-    assert design.causes == (((0, 2), 2), ((1,), 2))
+    assert design.causes == (((0, 2), 2, None), ((1,), 2, None))
 
 
 @pytest.mark.parametrize("window", [None, 2.0])
@@ -165,7 +165,7 @@ def test_one_intervention_leaves_the_count_cue_silent_and_says_so():
     lone = {"timelines": [{"end": END, "interventions": {"A": 1}, "events": {"E": [2, 2.1]}}]}
     result = ask(with_options(cues="count") | lone)
     assert link_chances(result) == pytest.approx(dict.fromkeys(link_chances(result), 1 / 3))
-    assert [warning["code"] for warning in result["warnings"]] == ["silent_cue"]
+    assert [warning["code"] for warning in result["warnings"]] == ["silent_cause", "silent_cue"]
     assert not ask(with_options(window=3) | lone)["warnings"]
 
 

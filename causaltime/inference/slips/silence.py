@@ -11,7 +11,7 @@ def silent_causes(question: Question) -> tuple[Caveat, ...]:
         if not (silent := silent.difference(timeline.events, timeline.interventions)):
             return ()
     detail = (
-        f"{listing(sorted(silent))} never fired, so the data cannot speak to the links from there: their chances come "
-        "from the prior. A node is taken to have been watched throughout, and cannot stand for a hidden cause."
+        f"{listing(sorted(silent))} never fired, so the data cannot speak to the links from there. "
+        "A node is taken to have been watched throughout, and cannot stand for a hidden cause."
     )
     return (Caveat("silent_cause", detail),)

@@ -20,9 +20,9 @@ class Budget:
         self._work_per_draw = 1e-9
 
     def draw(self, uniforms: Floats) -> Draws:
-        before = self._sampler.meter.spent
+        before = self._sampler.recurring_work
         draws = self._sampler.draw(uniforms)
-        self._work_per_draw = (self._sampler.meter.spent - before) / len(uniforms)
+        self._work_per_draw = (self._sampler.recurring_work - before) / len(uniforms)
         return draws
 
     @property

@@ -20,9 +20,9 @@ from causaltime.schemes.scores import Scores
 _DEAR = 1000.0
 """The work of one score above which interpolation pays."""
 _MOST_DIMENSIONS, _MOST_POINTS = 3, 150
-_LOOSE = 10
-"""In tolerances: the error allowed in the bulk of the draws, if that lies far from the family's own peak."""
-_FLATTENING = 200.0
+_LOOSE, _BULK = 10, 64
+"""In tolerances: the error allowed in the bulk of at least so many draws, if that lies far from the family's own peak."""
+_FLATTENING = 5000.0
 """Scores further than this many nats below the best are drawn in, so that they do not bend the fit near the peak."""
 
 
@@ -34,9 +34,11 @@ class Interpolated:
     ) -> None:
         self._scheme, self._chances, self._tolerance, self._meter, self._rng = scheme, chances, tolerance, meter, rng
         self._surfaces: dict[bytes, _Surface | None] = {}
+        self.invested = 0.0
+        """The work that has gone into surfaces, and so says nothing of what more draws will cost."""
 
     def __call__(self, families: Families, values: Values) -> Scores:
-        scores, direct = Scores.unknown(len(values.links), len(families.effect)), []
+        scores, direct, before = Scores.unknown(len(values.links), len(families.effect)), [], self._meter.spent
         for index in range(len(families.effect)):
             family, own = pick(families, values, np.array([index]))
             key, points = family.effect.tobytes() + family.relations.tobytes(), self._coordinates(family, own)
@@ -48,6 +50,7 @@ class Interpolated:
             while (draw := surface.most_wanted(points, self._tolerance)) is not None and self._meter.remaining > 0:
                 surface.add(points[draw], self._computed(family, own.draws([draw])))
             scores[:, index] = surface.scores(points)
+        self.invested += self._meter.spent - before
         if direct:
             scores[:, direct] = self._scheme.score(*pick(families, values, np.array(direct)), DRAW_NOISE, self._rng)
         return scores
@@ -90,14 +93,14 @@ class _Surface:
         self._columns = columns
         self._points = np.empty((0, len(columns)))
         self._heights, self._errors, self._bends = np.empty((3, 0))
-        """For each point: its score, that score's error, and its surprise over its squared distance from the others."""
+        """For each point: its score, that score's error, and its surprise over its remoteness from the others."""
 
     def add(self, point: Floats, score: Scores) -> None:
         (height,), (error,), _ = score[0].bounded()
         bend: Any = math.inf
         if self._is_spanned():
-            (foreseen,), (distance,), (nearest,) = self._foresee(point[np.newaxis])
-            bend = max(abs(height - foreseen) - 2 * math.hypot(error, self._errors[nearest]), 0.0) / distance**2
+            (foreseen,), (remoteness,), (nearest,) = self._foresee(point[np.newaxis])
+            bend = max(abs(height - foreseen) - 2 * math.hypot(error, self._errors[nearest]), 0.0) / remoteness
             # One lucky guess does not make a neighbourhood smooth.
             earlier = self._bends[nearest]
             self._bends[nearest] = bend = max(bend, earlier / 4 if earlier < math.inf else 0.0)
@@ -114,7 +117,7 @@ class _Surface:
         # Draws near the peak matter; and so does the bulk of them, which lies where the other families want it.
         best = max(self._heights.max(), heights.max())
         wants = errors * np.exp(np.minimum(heights + errors - best, 0.0) / 2)
-        if wants.max() <= tolerance and np.median(errors) > _LOOSE * tolerance:
+        if wants.max() <= tolerance and len(points) >= _BULK and np.median(errors) > _LOOSE * tolerance:
             wants = np.where(errors == np.sort(errors)[len(errors) * 2 // 3], math.inf, 0.0)
         return int(wants.argmax()) if wants.max() > tolerance and len(self._points) < _MOST_POINTS else None
 
@@ -131,17 +134,20 @@ class _Surface:
         return np.asarray(np.linalg.norm(points[:, np.newaxis, self._columns] - self._points, axis=2))
 
     def _interpolated(self, points: Floats) -> tuple[Floats, Floats]:
-        heights, distances, nearest = self._foresee(points)
-        errors = np.minimum(self._bends[nearest], 1e12) * distances**2
+        heights, remoteness, nearest = self._foresee(points)
+        errors = np.minimum(self._bends[nearest], 1e12) * remoteness
         # No doubt about a score is worth more than its distance below the best, as there is one peak.
         return heights, np.minimum(errors, 1 + np.abs(self._heights.max() - heights) / 2)
 
     def _foresee(self, points: Floats) -> tuple[Floats, Floats, np.ndarray]:
-        """The heights at these points; and how far off, and which, the nearest computed one is."""
+        """The heights at these points; their remoteness; and the nearest computed point to each.
+
+        A parabola's error grows with the product of the distances to the three nearest points, which is the remoteness.
+        """
         from scipy.interpolate import RBFInterpolator  # Slow to import, and seldom needed.
 
         best, distances = self._heights.max(), self._distances(points)
         depths = _FLATTENING * np.log1p((best - self._heights) / _FLATTENING)
         fitted = RBFInterpolator(self._points, depths, kernel="quintic", smoothing=1e-12)(points[:, self._columns])
         heights = best - _FLATTENING * np.expm1(np.minimum(fitted / _FLATTENING, 30.0))
-        return heights, distances.min(axis=1), distances.argmin(axis=1)
+        return heights, np.sort(distances, axis=1)[:, :3].prod(axis=1), distances.argmin(axis=1)

@@ -12,6 +12,7 @@ from causaltime.inference.spaces.sizes import WEIGHINGS_PER_DRAW, WORK_PER_GATE
 from causaltime.inference.spaces.space import Space
 from causaltime.inference.spaces.weights import log_sum, resample
 from causaltime.inference.unknowns.exploration import Explorer
+from causaltime.inference.unknowns.interpolation import Interpolated
 from causaltime.inference.unknowns.layout import Places, layout_of
 from causaltime.inference.unknowns.proposal import Proposal, SharedProposal
 from causaltime.kernels.work import Meter
@@ -87,6 +88,11 @@ class Sampler:
         self.dropped = np.full((2, len(space.nodes), len(space.nodes)), -math.inf)
         self.dropped_links = np.zeros((len(space.nodes), len(space.nodes), 3))
         """Roughly what the families that were left out would have added to `log_sides`, and to `links`."""
+
+    @property
+    def recurring_work(self) -> float:
+        """What has been spent so far, less what later draws will not have to spend again."""
+        return self.meter.spent - (self.scorer.invested if isinstance(self.scorer, Interpolated) else 0.0)
 
     @property
     def dimensions(self) -> int:

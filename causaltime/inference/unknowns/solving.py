@@ -132,7 +132,7 @@ class Integrated:
                 return
         scorer: Scorer = Interpolated(self._scheme, row.chances, question.options.tolerance / 2, self._meter, self._rng)
         sampler.scorer = scorer
-        # The first scores are the dear ones, and would make every later draw look so.
+        # A wide batch lets the first points be well spread.
         sampler.draw(self._rng.random((_SURVEY, sampler.dimensions)))
 
     def _integral(self, sampler: Sampler, aims: Aims, work: float) -> Integral:

@@ -22,9 +22,11 @@ _DEPTH, _BOUND_DEPTH, _LOG_LEAST_PRICE = 25.0, 50.0, -25.0
 _BOUND_ROUNDS = 60
 _MOST_PAIRS = 2 * MOST_CELLS
 _LEAST_CHUNK = 128
+_NO_DENORMALS = 1e-15
+"""Added to every entry. Products of far ones would otherwise fade into numbers that are ten times as slow."""
 _WORK_PER_CALL, _WORK_PER_PAIR, _WORK_PER_MESSAGE, _WORK_PER_FLOP = 500.0, 0.06, 0.003, 3e-5
 
-_REMAINDER, _REMAINDER_SD = 0.3, 0.12
+_REMAINDER, _REMAINDER_SD = 0.35, 0.2
 """The cycles overshoot by this share of their size times that chance, give or take this share. Both are measured
 against exact sums, by `benchmarks/errors.py`."""
 _LEAST_PIVOT, _DOUBTFUL_PIVOT, _PIVOT_ERROR = 1 / (2 * math.pi), 0.55, 0.06
@@ -131,15 +133,16 @@ def _eliminate(
         rows = couplings[start:stop, low:high].toarray()
         scaled = rows / causes[low:high]
         block = scaled @ rows.T
-        overlap = (block / np.abs(events[start:stop])) ** 2
-        overlaps[start:stop] = np.minimum(overlap.sum(axis=1) - overlap.diagonal(), 1.0)
-        block = np.diag(events[start:stop]) - block
+        overlap = np.einsum("ij,ij->i", block, block) - block.diagonal() ** 2
+        overlaps[start:stop] = np.clip(overlap / events[start:stop] ** 2, 0.0, 1.0)
+        block = np.subtract(_NO_DENORMALS, block, out=block)
+        block[np.diag_indices_from(block)] += events[start:stop]
         if earlier is not None:
             factors, before, offset = earlier
             shared = before[:, low - offset :]
             between = shared @ rows[:, : shared.shape[1]].T
             block -= between.T @ linalg.lu_solve(factors, between, check_finite=False)
-        factors = linalg.lu_factor(block, overwrite_a=True, check_finite=False)
+        factors = linalg.lu_factor(block.T, overwrite_a=True, check_finite=False)
         meter.spend(_WORK_PER_FLOP * len(rows) ** 2 * (4 * (high - low) + 3 * len(rows)))
         pivots[start:stop], earlier, start = factors[0].diagonal(), (factors, scaled, low), stop
     return pivots, overlaps

@@ -9,12 +9,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from causaltime.kernels.law_kinds import STRENGTH
 from causaltime.model.arrays import Flags, Floats, Ints
 from causaltime.model.hypotheses import Relation
 from causaltime.schemes.event.effort import Effort, first_look, refined
 from causaltime.schemes.event.families import CUTS, STRETCH
 from causaltime.schemes.event.scorer import Scorer
-from causaltime.schemes.likelihood import Families, Values, pick
+from causaltime.schemes.likelihood import DELAY, Families, Values, pick
 from causaltime.schemes.scores import Scores
 
 _TOP_LEVEL, _TOP_MINOR_LEVEL = 14, 2
@@ -22,6 +23,7 @@ _STEEP, _MISSED = 0.3, 1.5
 """Signs that the data need a window far out in its tail: so large an error, or a look there that scores this better."""
 _OUT_OF_REACH = 300.0
 """An error this many times the tolerance, after a second try, will not come down to it."""
+_SURE = 0.99
 _NEXT_ROUND = 8
 """The most that a round can cost, in rounds like the last."""
 
@@ -36,7 +38,9 @@ def refine(
     rng: np.random.Generator,
 ) -> Scores:
     """`minor` families carry no posterior, so little is spent on them. `glimpsed` are scores from a first look."""
-    scores, details = scorer.run(families, values, refined(0), rng, CUTS)
+    # What makes a family improbable may be an effect that had to come and did not, which a long window would excuse.
+    far_tails = minor and bool(values.links[..., DELAY + STRENGTH].max() > _SURE)
+    scores, details = scorer.run(families, values, refined(0, far_tails), rng, CUTS)
     cuts = {(detail.family, detail.timeline): detail.outcome.cuts for detail in details}
     # Without this, a long timeline would spend most of its work on families that are out of the question.
     pieces = np.ones(len(glimpsed))
@@ -47,7 +51,7 @@ def refine(
     for family in np.flatnonzero(doubtful).tolist():
         edges = [[0.0, *cuts.get((family, line), ()), math.inf] for line in range(len(scorer.evidence.lengths))]
         spans = [(line, *span) for line, times in enumerate(edges) for span in pairwise(times)]
-        parts = _Stretches(scorer, *pick(families, values, np.array([family])), spans, rng)
+        parts = _Stretches(scorer, *pick(families, values, np.array([family])), spans, far_tails, rng)
         parts.begin(scores[0, [family]], glimpsed[[family]])
         parts.settle(wanted[family], _TOP_MINOR_LEVEL if minor else _TOP_LEVEL)
         if (whole := parts.scores.total()).error < math.inf:
@@ -80,11 +84,12 @@ class _Stretches:
         family: Families,
         values: Values,
         spans: list[tuple[int, float, float]],
+        far_tails: bool,
         rng: np.random.Generator,
     ) -> None:
         self._scorer, self._rng, self._spans = scorer, rng, np.array(spans, STRETCH)
         self._family, self._values = family, values
-        self._levels, self._far_tails = np.zeros(len(spans), np.int64), np.zeros(len(spans), np.bool_)
+        self._levels, self._far_tails = np.zeros(len(spans), np.int64), np.full(len(spans), far_tails)
         self.scores = Scores.unknown(len(spans))
 
     def begin(self, whole: Scores, glimpsed: Floats) -> None:
@@ -95,8 +100,9 @@ class _Stretches:
             self._score(everything)
             prevented = Relation.PREVENTATIVE in self._family.relations
             glimpsed = _estimates(self._run(everything, first_look(1)) if prevented else self.scores)
-        self._far_tails = _missed(self.scores, glimpsed)
-        self._score(np.flatnonzero(self._far_tails))
+        missed = _missed(self.scores, glimpsed)
+        self._far_tails |= missed
+        self._score(np.flatnonzero(missed))
 
     def settle(self, tolerance: float, top_level: int) -> None:
         meter = self._scorer.meter
@@ -117,7 +123,9 @@ class _Stretches:
             self._score(chosen)
             errors = self.scores.error[chosen]
             stuck[chosen] = (errors == earlier) | (self._levels[chosen] >= top_level)
-            stuck[chosen] |= errors > _OUT_OF_REACH * tolerance
+            stuck[chosen] |= (errors > _OUT_OF_REACH * tolerance) & (
+                (errors > earlier / 2) | (self._levels[chosen] > 8)
+            )
             if _NEXT_ROUND * (meter.spent - before) > meter.remaining:
                 return
 

@@ -23,8 +23,8 @@ _SURPRISE = 25.0
 _USUAL_SHORTFALL = 3.0
 """What a step may fall short of the forecast by without adding to a surprise."""
 _STATES_PER_SCENARIO = 16
-_UNSEEN = 1.0
-"""A rare window that no scenario drew may be worth about this many scenarios, though the replicates all agree."""
+_UNSEEN = 0.3
+"""A rare window that no scenario drew may be worth about this share of one, though the replicates all agree."""
 ESTIMATED = 1e-18
 """The least variance of an estimate. Zero would mean exact."""
 
