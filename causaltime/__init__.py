@@ -112,7 +112,7 @@ def fit(predictions: _Table, judgments: _Table, response: str = "softmax") -> Fi
     """How well each model's predictions account for people's choices, through a "softmax" or "density" response.
 
     A prediction has a `model`, `trial`, `choice` and `probability`, and a judgment a `participant`, `trial` and
-    `choice`. Either may have a `part`, and a judgment a `fold` and a `density`. Each is a data frame or a list of dicts.
+    `choice`. Either may have a `part`, and a judgment a `fold` and a `density`. Each is a data frame or list of dicts.
     """
     from causaltime.fits.comparison import fit
 

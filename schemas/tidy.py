@@ -9,7 +9,7 @@ from typing import Any
 _LINK = ("cause", "effect", "generative", "preventative", "none")
 _STRUCTURE = ("name", "probability", "log_likelihood", "log_likelihood_se")
 TABLES = {
-    "link": ("links", _LINK),
+    "link": ("links", (*_LINK, "log_odds", "probability_se")),
     "structure": ("structures", _STRUCTURE),
     "named": ("named", _STRUCTURE),
     "pair": ("pairs", ("first", "second", "none", "forward", "backward", "both")),

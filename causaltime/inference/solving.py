@@ -70,7 +70,7 @@ def likelihood(question: Question, meter: Meter) -> Likelihood:
 
 
 def may_tie_in_cycles(question: Question) -> bool:
-    """Whether tied events could explain each other under some structure. In bins they always can, as the thesis has it."""
+    """Whether tied events could explain each other under some structure. In bins they may, as in the thesis."""
     space, options = question.hypotheses, question.options
     if not options.resolution or options.bin_width or (isinstance(space, Graphs) and space.acyclic):
         return False

@@ -246,6 +246,6 @@ def _completed_background(given: Any, duration: float) -> Law:
         raise Refusal(
             ("background",),
             f"This expects {duration * least_rate:.3g} events in one timeline, and the limit is "
-            f"{limits.BACKGROUND_EVENTS:g}. Check that it is in the timelines' unit of time, and that `start` is given.",
+            f"{limits.BACKGROUND_EVENTS:g}. Check that it is in the timelines' time unit, and that `start` is given.",
         )
     return law

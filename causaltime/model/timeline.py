@@ -39,7 +39,7 @@ class Timeline:
     blocks: Mapping[str, Floats]
     counts: Mapping[str, Ints]
     at_risk: int | None
-    doubtful_start: bool
+    doubtful_start = False
     """Whether `start` was left out, and nothing happens for a long while after 0."""
 
     def __init__(

@@ -72,7 +72,7 @@ class FutureScores:
         return np.asarray(scores - np.where(self._so_far > -math.inf, self._so_far, 0.0))
 
     def _follow_the_past(self) -> dict[tuple[int, int], tuple[Subject, Beliefs]] | None:
-        """Where the forward filter stands now; None if it has lost a family that matters, as after a throttled timer."""
+        """Where the forward filter stands; None if it has lost a family that matters, as after a throttled timer."""
         nodes, once, now = self._mixture.space.nodes, self._question.model.once, np.array([self._timeline.length])
         past, so_far, followed = stream(self._timeline, nodes), np.empty_like(self._so_far), {}
         for draw in range(len(so_far)):

@@ -29,7 +29,7 @@ def simulate_timelines(
 
     `relations` is [cause, effect], or [count, cause, effect]. `values` has one draw or `count`, and its family axis
     runs over `nodes`. Only `effects` (all nodes, if left out) have a background. `placed` adds interventions that
-    differ between timelines, as [count, k] times by node. A runaway's timeline ends where it was stopped. With a `step`,
+    differ between timelines, as [count, k] times by node. A runaway's timeline ends where it stopped. With a `step`,
     times are rounded down to a clock that ticks from the start, and a given one stands for any in its tick.
     """
     parts = [np.broadcast_to(part, (count, len(part))) for part in _given(nodes, template, effects)]

@@ -99,7 +99,7 @@ BOUNDARIES = {
     "structures": most(limits.STRUCTURES, structures, "/hypotheses/structures"),
     "top": most(limits.STRUCTURES, option("top"), "/options/top"),
     "trajectory_rows": most(limits.TRAJECTORY_ROWS // 10, moments, "/options/at"),
-    "result_bytes": most(limits.RESULT_BYTES // (130 + 17 * (55 + 4 * 1000)), long_names, "/options/top"),
+    "result_bytes": most(limits.RESULT_BYTES // (165 + 17 * (55 + 4 * 1000)), long_names, "/options/top"),
     "name_length": most(
         limits.NAME_LENGTH, lambda n: question(1, hypotheses=SPACE | {"causes": ["A", "x" * n]}), "/hypotheses/causes/1"
     ),
@@ -111,6 +111,7 @@ BOUNDARIES = {
     "most_simulations": most(limits.MOST_SIMULATIONS, option("simulations", "summary"), "/options/simulations"),
     "seed": most(limits.SEED, option("seed"), "/options/seed"),
     "least_tolerance": least(limits.LEAST_TOLERANCE, option("tolerance"), "/options/tolerance"),
+    "clock_ticks": least(10 / limits.CLOCK_TICKS, option("resolution"), "/options/resolution"),
     "smallest": least(limits.SMALLEST, lambda mean: delay(mean=mean, shape=2), "/model/delay/mean"),
     "largest": Boundary(
         lambda mean: delay(mean=mean, shape=2), limits.LARGEST, nextafter(limits.LARGEST, 1e99), "/model/delay/mean"

@@ -164,12 +164,8 @@ def test_every_operation_takes_it(law):
     assert answer.links[0].generative > 0.95
     assert answer.trajectory[0].links[0].generative == pytest.approx(early.links[0].generative, abs=0.01)
     assert sum(each.probability for each in answer.attributions) == pytest.approx(len(timeline.events["E"]), abs=1e-3)
-    assert (
-        ct.posterior(timeline, LINK, model, "summary", ignore="P", resolution=step, simulations=4000)
-        .links[0]
-        .generative
-        > 0.8
-    )
+    summary = ct.posterior(timeline, BOTH, model, "summary", resolution=step, simulations=4000, cues="delay")
+    assert summary.links[0].generative > 0.8
     advice = ct.interventions(
         ct.Timeline(0), LINK, model, ct.Plan(45, 8, 8, act_after=0.5, futures=200), resolution=step
     )

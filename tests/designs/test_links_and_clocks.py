@@ -52,7 +52,7 @@ def test_links_and_nodes_use_their_own_parameters(scheme, background_on):
     [
         ({"A": [2, 30], "B": [2, 30, 31]}, False),
         ({"A": [2, 2], "B": [2, 2], "C": [2]}, False),
-        ({"A": [5, 5, 5, 20], "B": [21]}, True),
+        ({"A": [5, 5, 6, 20], "B": [21]}, True),
     ],
 )
 def test_tied_events_never_explain_each_other(scheme, events, self_links):

@@ -69,11 +69,15 @@ def test_a_bound_is_never_below_the_sum():
             assert error == np.inf and 0 < bound - crowds.log_likelihood(causes, events, *design) < len(events)
 
 
-@pytest.mark.parametrize("strength", [0.7, ct.UniformPrior(0.6, 0.8)])
-def test_a_score_that_is_not_computed_never_decides_an_answer(strength, monkeypatch):
+@pytest.fixture
+def only_bounds(monkeypatch):
     monkeypatch.setattr(
         engine, "estimate", lambda causes, events, rate, *_: engine.bound(causes, events, rate, Meter())
     )
+
+
+@pytest.mark.parametrize("strength", [0.7, ct.UniformPrior(0.6, 0.8)])
+def test_a_score_that_is_not_computed_never_decides_an_answer(strength, only_bounds):
     story, model = (
         crowds.story(np.random.default_rng(0), 100, 30, 1, 0.7, 0.1, 200),
         ct.Model(ct.Exponential(30), strength, ct.Poisson(rate=0.1)),
@@ -82,10 +86,10 @@ def test_a_score_that_is_not_computed_never_decides_an_answer(strength, monkeypa
         ct.posterior(trial(*story, 200), ct.Graphs(causes="A", effects="E"), model)
 
 
-def test_a_structure_that_a_bound_rules_out_is_listed_with_no_likelihood():
-    causes = np.arange(1, 6000, 5.0)
-    timeline = ct.Timeline(6010, 0, {"E": causes + 1.5}, {"A": causes, "B": np.linspace(1, 5999, 3000)})
+def test_a_structure_that_a_bound_rules_out_is_listed_with_no_likelihood(only_bounds):
+    causes = np.arange(1, 300, 10.0)
+    timeline = ct.Timeline(310, 0, {"E": causes + 1.5}, {"A": causes, "B": np.linspace(1, 299, 3000)})
     rivals = ct.StructureList([[("A", "E")], [("A", "E"), ("B", "E")]])
-    answer = ct.posterior(timeline, rivals, ct.Model(ct.Gamma(1.5, 0.5), 1, ct.Poisson(rate=0.01)))
+    answer = ct.posterior(timeline, rivals, ct.Model(ct.Gamma(1.5, 1), 0.7, ct.Poisson(rate=0.01)))
     assert [(each.probability, each.log_likelihood is None) for each in answer.structures] == [(1, False), (0, True)]
     assert [warning.code for warning in answer.warnings] == ["not_computed"]

@@ -115,7 +115,8 @@ GUEST = """
 import sys, causaltime as ct
 assert "numba" not in sys.modules and "pandas" not in sys.modules
 import numba, numpy as np
-seed, draw, folder = numba.njit(lambda: np.random.seed(1)), numba.njit(lambda: np.random.random()), numba.config.CACHE_DIR
+seed, draw = numba.njit(lambda: np.random.seed(1)), numba.njit(lambda: np.random.random())
+folder = numba.config.CACHE_DIR
 seed(); expected = draw(); seed()
 model = ct.Model(ct.Gamma(1.5, 0.5), 0.9, ct.Poisson(rate=0.05), ct.Prevention(ct.Gamma(2, 1)))
 ct.posterior(ct.Timeline(9, 0, {"B": [5]}, {"A": [1]}), ct.Graphs(["A", "B"], relations="preventative"), model)

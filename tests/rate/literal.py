@@ -71,9 +71,9 @@ class Literal:
             lags = origin - times + offset
             lags = lags[lags > 0]
             if kind == Relation.GENERATIVE:
-                response = (log_height if model.strength_is == "peak" else log_density)(lags, mean, shape)
+                response = (log_height if model.by_peak else log_density)(lags, mean, shape)
                 added = np.logaddexp.reduce(response + math.log(strength), initial=added)
-            elif model.prevention.profile == "pulse":
+            elif model.profile == "pulse":
                 spared += np.log1p(-chance * np.exp(log_height(lags, window, window_shape))).sum()
             else:
                 closed = special.gammainc(window_shape, lags * window_shape / window)

@@ -34,5 +34,5 @@ def asked(timelines, hypotheses, model, options=None, scheme="event"):
 
 
 def gamma_links(links):
-    """As `Values` holds them, from [draw, family, cause, (delay mean, shape, strength, window mean, shape, strength)]."""
+    """For `Values`, from [draw, family, cause, (delay mean, shape, strength, window mean, shape, strength)]."""
     return np.ascontiguousarray(np.insert(np.array(links, float), [0, 3], 0.0, axis=-1)[:, :, np.newaxis])

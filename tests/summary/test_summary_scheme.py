@@ -166,7 +166,7 @@ def test_one_intervention_leaves_the_count_cue_silent_and_says_so():
     result = ask(with_options(cues="count") | lone)
     assert link_chances(result) == pytest.approx(dict.fromkeys(link_chances(result), 1 / 3))
     assert [warning["code"] for warning in result["warnings"]] == ["silent_cause", "silent_cue"]
-    assert not ask(with_options(window=3) | lone)["warnings"]
+    assert [warning["code"] for warning in ask(with_options(window=3) | lone)["warnings"]] == ["silent_cause"]
 
 
 @pytest.mark.parametrize(

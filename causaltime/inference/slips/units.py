@@ -65,7 +65,7 @@ def _check_scales(question: Question, links: list[Link], usual: tuple[float, flo
 def _agreeing(
     question: Question, links: list[Link], usual: tuple[float, float], scale: float
 ) -> tuple[float, int, Link]:
-    """The greatest likelihood ratio, against chance, of a link's events at the usual lags; their count; and the link."""
+    """The best likelihood ratio, against chance, of a link's events at the usual lags; their count; and the link."""
     best, step = (1.0, 0, links[0]), question.options.resolution or 0.0
     low, high = usual[0] * scale - step, usual[1] * scale + step
     for link in links[:_MOST_LINKS]:

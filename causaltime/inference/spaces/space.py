@@ -157,7 +157,7 @@ class Space:
         return np.minimum(links, 1.0, out=links)
 
     def log_sides(self, table: Floats, log_weights: Floats, kept: Flags | None = None) -> Floats:
-        """[absent or present, cause, effect]: log chances under rows with these log posteriors, of the kept families."""
+        """[absent or present, cause, effect]: log chances of the kept families, under rows of these log posteriors."""
         log_chances, sides = np.full(self.size, -math.inf), np.full((2, len(self.nodes), len(self.nodes)), -math.inf)
         weigh_in_logs(*self.circuit, np.ascontiguousarray(table), log_weights, log_chances)
         add_log_links(*self.families, log_chances if kept is None else np.where(kept, log_chances, -math.inf), sides)

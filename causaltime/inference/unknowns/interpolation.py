@@ -21,7 +21,7 @@ _DEAR = 1000.0
 """The work of one score above which interpolation pays."""
 _MOST_DIMENSIONS, _MOST_POINTS = 3, 150
 _LOOSE, _BULK = 10, 64
-"""In tolerances: the error allowed in the bulk of at least so many draws, if that lies far from the family's own peak."""
+"""In tolerances: the error allowed in the bulk of at least so many draws, if that is far from the family's peak."""
 _FLATTENING = 5000.0
 """Scores further than this many nats below the best are drawn in, so that they do not bend the fit near the peak."""
 

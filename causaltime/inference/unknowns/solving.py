@@ -139,7 +139,7 @@ class Integrated:
         try:
             return integral_of(sampler, aims, work, self._rng)
         except TooCostly:
-            detail = "Integrating over the unknown parameters would take too long with this much data and so many hypotheses."
+            detail = "Integrating the unknown parameters would take too long with this much data and these hypotheses."
             raise Refusal(("model",), f"{detail} {self.advice}") from None
 
     def caveats(self, answer: Posterior) -> tuple[Caveat, ...]:
@@ -149,7 +149,7 @@ class Integrated:
             return ()
         detail = (
             f"The log-likelihoods with a standard error above {ROUGH} ({count} of them) rest on a few draws, and are "
-            "more likely too low than too high. For a Bayes factor, list just the structures to compare in `structures`."
+            "more likely too low than too high. For a Bayes factor, list the structures to compare in `structures`."
         )
         return (Caveat("rough_likelihoods", detail),)
 

@@ -81,8 +81,9 @@ def _reach(causes: Records) -> float:
 
 
 def _band(causes: Records, events: Floats, depth: float, meter: Meter) -> Band | None:
-    """None if it is too large."""
+    """Each event with the causes in reach, and one beyond. None if that is too large."""
     first, last = (causes["time"].searchsorted(times) for times in (events - reach_of(causes, depth), events))
+    first = np.maximum(first - 1, 0)
     starts = np.append(0, (last - first).cumsum())
     if starts[-1] > _MOST_PAIRS or meter.remaining < 0:
         return None

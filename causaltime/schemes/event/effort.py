@@ -7,7 +7,7 @@ MOST_CELLS = 8_000_000
 """The most entries in any one table of pairs, scenarios or ticks, which bounds memory."""
 
 ROUGH_GRID, FINE_GRID = 1.5, 6.0
-"""Values of `fineness`: where noise from the windows outweighs quadrature's error, and where the sum counts as exact."""
+"""Values of `fineness`: where the windows' noise outweighs quadrature's error, and where the sum counts as exact."""
 _FEW_FAMILIES = 256
 _FEW_TERMS = 64
 
@@ -31,7 +31,7 @@ class Effort(NamedTuple):
     paths: int = 0
     """How many explanations to draw, when that is asked for."""
     crowd: float = 20.0
-    """With this many causes live at once, belief propagation is nearer the truth than any sweep that can be afforded."""
+    """With this many causes live at once, belief propagation is nearer the truth than any affordable sweep."""
     rounds: int = 300
     """The most rounds of belief propagation."""
 

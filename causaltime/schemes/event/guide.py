@@ -1,6 +1,6 @@
 """Which pairs matter, for the sweep to keep and to rank its states by.
 
-Under a regular background that depends on which events are its ticks, and the reverse, so the guess is made a few times.
+Under a regular background that depends on which events are its ticks, and the reverse, so the guess is repeated.
 """
 
 import math

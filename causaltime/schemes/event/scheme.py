@@ -25,7 +25,7 @@ _FIRST_LOOK_ERROR = 0.3
 """A first look has too few replicates to measure its own noise, so it never claims less than this."""
 _TOP_LEVEL = 6
 _LEAST_DRAWS, _REPEATS, _LEADING = 64, 6, 20.0
-"""After this many draws, noise is measured by repeats, for the families within this many nats of their effect's best."""
+"""After this many draws, noise is measured by repeats, for families within this many nats of their effect's best."""
 
 
 class EventScheme(Likelihood):

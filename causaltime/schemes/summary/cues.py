@@ -29,8 +29,8 @@ def read_cues(
 ) -> int:
     """Add the factors of each (effect, timeline) in `places`. Returns how many windows were read.
 
-    `factors` is [2, time, effect, cause, cue, type, replicate]: first windows that closed by that time and not before, and then
-    windows still open at it.
+    `factors` is [2, time, effect, cause, cue, type, replicate]: first windows that closed by that time and not
+    before, and then windows still open at it.
     """
     windows, totals = 0, np.empty(factors.shape[-1])
     for place in range(len(places)):
@@ -101,7 +101,7 @@ def _read_window(
 
 @loop
 def _kernel_sums(table: Table, kind: int, lag: float, arrived: bool, totals: Floats) -> float:
-    """Write the kernel density at the lag if an event arrived, else its survival, in observations; return their unit."""
+    """Write the density at the lag if an event arrived, else its survival, in observations; return their unit."""
     first, last, bandwidth = table.starts[kind], table.starts[kind + 1], table.bandwidths[kind]
     low = seek(table.centres, first, last, first, lag - REACH * bandwidth)
     high = seek(table.centres, low, last, low, lag + REACH * bandwidth)

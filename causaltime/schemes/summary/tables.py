@@ -66,7 +66,8 @@ def build_table(design: Design, meter: Meter) -> Table:
     # A type that never showed a spread of delays borrows the widest bandwidth, which only sets its floor.
     bandwidths = np.array([_bandwidth(pool.spread, pool.arrived) for pool in pools])
     bandwidths[bandwidths == 0] = bandwidths.max() or design.step or design.length
-    bandwidths = np.maximum(bandwidths, design.step / _BINS_PER_BANDWIDTH)
+    # At this floor, a kernel's peak spreads its observation over one tick of the clock.
+    bandwidths = np.maximum(bandwidths, design.step / np.sqrt(2 * np.pi))
     centres, sizes = zip(*(pool.clusters() for pool in pools), strict=True)
     beyond = [part[::-1].cumsum(axis=0)[::-1] for part in sizes]
     starts = np.cumsum([0, *map(len, sizes)])
@@ -93,7 +94,7 @@ class _Delays:
     """One type's delays, gathered into clusters far narrower than the bandwidth."""
 
     def __init__(self, design: Design) -> None:
-        self.length, self.spread, self.step = design.length, 0.0, 0.0
+        self.length, self.tick, self.spread, self.step = design.length, design.step, 0.0, 0.0
         self.arrived, self.late = 0, np.zeros(FOLDS)
         self.centres, self.sizes = np.empty(0), np.empty((0, FOLDS))
 
@@ -102,7 +103,7 @@ class _Delays:
         arrived = delays[delays < np.inf]
         if not self.spread and len(arrived) > 1:
             lower, upper = np.quantile(arrived[:: 1 + len(arrived) // _ENOUGH_FOR_QUARTILES], (0.25, 0.75))
-            self.spread = float(min(arrived.std(ddof=1), (upper - lower) / 1.34 or np.inf))
+            self.spread = float(min(arrived.std(ddof=1), (upper - lower) / 1.34 or self.tick or np.inf))
             self.step = _bandwidth(self.spread, len(arrived) / share) / _BINS_PER_BANDWIDTH
         self.arrived, totals, sizes = self.arrived + len(arrived), [self.centres * self.sizes.sum(axis=1)], [self.sizes]
         for fold, part in enumerate(np.array_split(delays, FOLDS)):
