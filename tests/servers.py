@@ -14,6 +14,7 @@ import requests
 
 CAUSALTIME = (sys.executable, "-m", "service")
 ROOT = Path(__file__).parent.parent
+PLAIN_REDIS = "port {port}\nbind 127.0.0.1\nappendonly yes\nmaxmemory-policy noeviction\n"
 
 
 def eventually(condition, seconds=60):
@@ -51,15 +52,16 @@ def kill_tree(process):
 
 
 class RedisServer:
-    def __init__(self, folder):
+    def __init__(self, folder, configuration=PLAIN_REDIS, url="redis://127.0.0.1:{port}/0"):
+        """`{port}` stands for a free one."""
         self.folder, self.port = Path(folder), free_port()
-        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.url = url.format(port=self.port)
+        (self.folder / "redis.conf").write_text(configuration.format(port=self.port))
         self.client = redis.Redis.from_url(self.url)
         self.start()
 
     def start(self):
-        options = f"--port {self.port} --bind 127.0.0.1 --appendonly yes --maxmemory-policy noeviction".split()
-        command = ["redis-server", *options, "--save", "", "--dir", str(self.folder)]
+        command = ["redis-server", self.folder / "redis.conf", "--save", "", "--dir", self.folder]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         eventually(self.client.ping)
 
@@ -70,12 +72,12 @@ class RedisServer:
 class Service:
     """The service in either mode, as a context manager. Keywords are settings, such as `lease_seconds=2`."""
 
-    def __init__(self, folder, mode="embedded", command=CAUSALTIME, **settings):
+    def __init__(self, folder, mode="embedded", command=CAUSALTIME, redis=None, **settings):
         self.folder, self.mode, self.command, self.port = Path(folder), mode, command, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.settings = {"live_processes": 1, "bulk_processes": 1, "web_processes": 1, **settings}
         self.settings["data_dir"] = self.folder / "data"
-        self.redis = None
+        self.redis = redis
         self.processes = {}
         """By name: web, and when deployed, live and bulk."""
         self.http = requests.Session()
@@ -84,7 +86,7 @@ class Service:
     def __enter__(self):
         try:
             if self.mode == "deployed":
-                self.redis = RedisServer(self.folder)
+                self.redis = self.redis or RedisServer(self.folder)
                 self.settings["redis_url"] = self.redis.url
                 self.start("live")
                 self.start("bulk")

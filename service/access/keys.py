@@ -9,7 +9,8 @@ from typing import NamedTuple
 from service.access.addresses import origin_of
 from workers.settings import BadSetting, Settings
 
-SHORT_SECRET = 16
+SHORTEST_SECRET = 16
+"""Wrong guesses are not slowed, so only length protects a secret."""
 
 _SECRET_KEY = re.compile(r"(?P<name>[\w.@-]{1,64}):(?P<token>[!-~]+)", re.ASCII)
 _PUBLIC_KEY = re.compile(r"(?P<name>[\w.@-]{1,64}):(?P<token>[\w.~+/=-]+):(?P<origins>.+)", re.ASCII)
@@ -20,7 +21,6 @@ class Key(NamedTuple):
     digest: bytes
     origins: frozenset[str]
     """Only a public key has any."""
-    guessable: bool
 
 
 def find_key(keys: Sequence[Key], token: str) -> Key | None:
@@ -31,12 +31,9 @@ def find_key(keys: Sequence[Key], token: str) -> Key | None:
 
 
 def read_keys(settings: Settings) -> tuple[Key, ...]:
-    secret = [
-        Key(entry["name"], _digest(entry["token"]), frozenset(), len(entry["token"]) < SHORT_SECRET)
-        for entry in _entries("API_KEYS", settings.api_keys, _SECRET_KEY, "name:secret")
-    ]
+    secret = [_secret_key(entry) for entry in _entries("API_KEYS", settings.api_keys, _SECRET_KEY, "name:secret")]
     public = [
-        Key(entry["name"], _digest(entry["token"]), read_origins("PUBLIC_KEYS", entry["origins"].split()), False)
+        Key(entry["name"], _digest(entry["token"]), read_origins("PUBLIC_KEYS", entry["origins"].split()))
         for entry in _entries("PUBLIC_KEYS", settings.public_keys, _PUBLIC_KEY, "name:key:https://your.site")
     ]
     if shared := {key.name for key in secret} & {key.name for key in public}:
@@ -57,6 +54,15 @@ def read_origins(setting: str, urls: Sequence[str]) -> frozenset[str]:
             f"CAUSALTIME_{setting}: an origin is a scheme and a host, with any port but no path or wildcard, "
             "such as https://run.example.org or http://localhost:3000."
         ) from None
+
+
+def _secret_key(entry: re.Match[str]) -> Key:
+    if len(entry["token"]) < SHORTEST_SECRET:
+        raise BadSetting(
+            f"CAUSALTIME_API_KEYS: the secret of {entry['name']} is under {SHORTEST_SECRET} characters, and could be "
+            "guessed. Make one with `openssl rand -hex 24`."
+        )
+    return Key(entry["name"], _digest(entry["token"]), frozenset())
 
 
 def _entries(setting: str, text: str, pattern: re.Pattern[str], form: str) -> Iterator[re.Match[str]]:

@@ -1,17 +1,14 @@
 """The access settings, read and checked."""
 
-import logging
 from dataclasses import dataclass
 from ipaddress import ip_network
 from typing import Self
 
 from service.access.addresses import Network, address_of, host_name, is_loopback
-from service.access.keys import SHORT_SECRET, Key, read_keys, read_origins
+from service.access.keys import Key, read_keys, read_origins
 from workers.settings import BadSetting, Settings
 
 HOW_TO_SHARE = "Set CAUSALTIME_API_KEYS=name:secret, or CAUSALTIME_OPEN=true to let in anyone who can reach it."
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -46,8 +43,6 @@ class Policy:
     def check_listening(self, host: str) -> None:
         if self.private and not is_loopback(host):
             raise BadSetting(f"Listening on {host or 'every address'} would let other machines in. {HOW_TO_SHARE}")
-        for name in sorted({key.name for key in self.keys if key.guessable}):
-            log.warning("a secret is under %d characters, and could be guessed", SHORT_SECRET, extra={"key": name})
 
     def allows_host(self, authority: str) -> bool:
         """A foreign page can point its own name at this machine, and then passes for the service's own page.

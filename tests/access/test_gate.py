@@ -19,6 +19,7 @@ from workers.runners.local import LocalRunner
 from workers.settings import BadSetting, Settings
 
 SITE, FOREIGN = "https://study.example.org", "https://foreign.example"
+HUSH = "hush" * 4
 KEYS = {"api_keys": "lab:s3cret:with:colons", "public_keys": f"web:pk:{SITE} http://localhost:3000"}
 LAB, PUBLIC = {"Authorization": "Bearer s3cret:with:colons"}, {"Authorization": "Bearer pk", "Origin": SITE}
 
@@ -134,9 +135,9 @@ def test_a_wrong_key_is_told_how_to_send_one(serving, sent):
 
 
 def test_a_key_can_be_replaced_without_losing_its_work(serving):
-    client = serving(api_keys="lab:old, lab:new")
-    url = client.post("/v1/batches", json=batch(1), headers={"Authorization": "Bearer old"}).json["url"]
-    assert client.get(url, headers={"Authorization": "bearer new"}).status_code == 200
+    client = serving(api_keys="lab:the-secret-of-old, lab:the-secret-of-new")
+    url = client.post("/v1/batches", json=batch(1), headers={"Authorization": "Bearer the-secret-of-old"}).json["url"]
+    assert client.get(url, headers={"Authorization": "bearer the-secret-of-new"}).status_code == 200
 
 
 def test_a_public_key_is_good_only_for_small_live_calls_from_its_origins(serving):
@@ -204,10 +205,11 @@ def test_a_listed_origin_gets_its_preflight_and_can_read_errors(serving, listed)
 @pytest.mark.parametrize(
     "given",
     [
-        *({"API_KEYS": keys} for keys in ("hush", "a:", ":hush", ",", "a:hush b:hush", "a:hush,b:hush")),
+        *({"API_KEYS": keys} for keys in ("hush", "a:", ":hush", ",", f"a:{HUSH} b:{HUSH}")),
+        *({"API_KEYS": keys} for keys in (f"a:{HUSH},b:{HUSH}", f"a:{HUSH},b:{HUSH[:15]}")),
         *({"PUBLIC_KEYS": keys} for keys in ("a:hush", "a:hush:*", f"a:hush:{SITE}/task.html")),
-        {"API_KEYS": "a:hush", "PUBLIC_KEYS": f"a:pk:{SITE}"},
-        {"API_KEYS": "a:hush", "OPEN": "true"},
+        {"API_KEYS": f"a:{HUSH}", "PUBLIC_KEYS": f"a:pk:{SITE}"},
+        {"API_KEYS": f"a:{HUSH}", "OPEN": "true"},
         {"OPEN": "maybe"},
         {"CORS_ORIGINS": "study.example.org"},
         {"ALLOWED_HOSTS": SITE},
@@ -218,6 +220,13 @@ def test_a_bad_setting_stops_the_start_without_quoting_a_secret(given):
     with pytest.raises(BadSetting) as refusal:
         Policy.of(Settings.from_environment({f"CAUSALTIME_{name}": text for name, text in given.items()}))
     assert "hush" not in str(refusal.value)
+
+
+def test_a_secret_needs_sixteen_characters(tmp_path):
+    assert Policy.of(Settings(api_keys=f"lab:{HUSH}")).keys
+    settings = environment(data_dir=tmp_path, api_keys=f"lab:{HUSH[:15]}")
+    ended = subprocess.run([*CAUSALTIME, "serve"], env=settings, capture_output=True, text=True, timeout=120)
+    assert ended.returncode == 1 and "the secret of lab is under 16 characters" in ended.stderr
 
 
 def test_the_manual_lists_every_setting():

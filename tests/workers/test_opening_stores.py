@@ -4,9 +4,10 @@ from workers.settings import BadSetting, Settings
 from workers.stores import open_store
 
 
-def test_a_redis_url_that_cannot_be_read_is_not_quoted():
+@pytest.mark.parametrize("rest", ["/more@127.0.0.1:6379/0", "@127.0.0.1?ssl_cacerts=a", "@127.0.0.1?ssl_cert_reqs=a"])
+def test_a_redis_url_that_cannot_be_read_is_not_quoted(rest):
     with pytest.raises(BadSetting, match="percent-encode") as raised:
-        open_store(Settings(redis_url="redis://:hunter2/more@127.0.0.1:6379/0"))
+        open_store(Settings(redis_url=f"rediss://:hunter2{rest}"))
     assert "hunter2" not in str(raised.value)
 
 

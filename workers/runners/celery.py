@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from celery import Celery, signals
+from celery import signals
 from celery.worker.request import Request
 from kombu.exceptions import OperationalError
 from redis import RedisError
@@ -17,44 +17,18 @@ from redis import RedisError
 from workers import operations
 from workers.desk import Desk
 from workers.records import Lane, Queue
+from workers.runners.broker import celery_app
 from workers.runners.restraints import cap_memory, give_way
 from workers.settings import Settings
 from workers.stores.interface import Unavailable
 from workers.stores.redis import PREFIX, RedisStore
-from workers.stores.redis_client import TIMEOUT_SECONDS, connect
+from workers.stores.redis_client import connect
 from workers.upkeep import Upkeep
 from workers.worker import Worker
 
 TASK = "causaltime.take_turn"
 
 log = logging.getLogger(__name__)
-
-
-def celery_app(settings: Settings) -> Celery:
-    app = Celery("causaltime", broker=settings.redis_url.replace("unix://", "redis+socket://", 1))
-    app.conf.update(
-        accept_content=["json"],
-        task_ignore_result=True,
-        task_publish_retry=False,
-        # With these two, a busy worker leaves a call for an idle one.
-        task_acks_late=True,
-        worker_prefetch_multiplier=1,
-        broker_connection_max_retries=None,
-        broker_connection_retry_on_startup=True,
-        broker_pool_limit=settings.web_threads,
-        broker_transport_options={
-            "socket_timeout": TIMEOUT_SECONDS,
-            "socket_connect_timeout": TIMEOUT_SECONDS,
-            # Leases recover jobs, so calls need no record, and can be taken even from a Redis that is full.
-            "ack_emulation": False,
-            "priority_steps": [0],
-        },
-        worker_cancel_long_running_tasks_on_connection_loss=False,
-        worker_enable_remote_control=False,
-        worker_hijack_root_logger=False,
-        worker_redirect_stdouts=False,
-    )
-    return app
 
 
 class CeleryRunner:

@@ -1,10 +1,12 @@
 """Connecting to Redis, so that one that is down is noticed quickly."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import redis
 from redis.backoff import NoBackoff
+from redis.connection import parse_url
 from redis.retry import Retry
 
 from workers.settings import BadSetting
@@ -16,25 +18,32 @@ PIECE_BYTES = 256 * 1024
 
 
 def connect(url: str) -> redis.Redis:
+    return redis.Redis.from_pool(redis.ConnectionPool(**connection_options(url)))
+
+
+def connection_options(url: str) -> dict[str, Any]:
+    """The arguments of a connection pool. With rediss://, the certificate and its name are checked by default."""
+    options: dict[str, Any] = {
+        "db": 0,
+        "socket_timeout": TIMEOUT_SECONDS,
+        "socket_connect_timeout": TIMEOUT_SECONDS,
+        "retry": Retry(NoBackoff(), 0),
+        "protocol": 2,
+        "max_connections": 10_000,
+    }
     try:
-        client = redis.Redis.from_url(
-            url,
-            socket_timeout=TIMEOUT_SECONDS,
-            socket_connect_timeout=TIMEOUT_SECONDS,
-            retry=Retry(NoBackoff(), 0),
-            protocol=2,
-            max_connections=10_000,
-        )
-    except ValueError:  # Its message can quote the password.
+        options |= parse_url(url)
+        options["connection_class"] = _sending_in_pieces(options.get("connection_class", redis.Connection))
+        redis.ConnectionPool(**options).make_connection()  # It does not connect, but it refuses unknown parameters.
+    except (ValueError, TypeError, redis.RedisError):  # The message can quote the password.
         raise BadSetting(
-            "CAUSALTIME_REDIS_URL cannot be read. Give redis://:PASSWORD@HOST:PORT/0, or rediss:// or unix://, and "
-            "percent-encode any / ? or # in the password."
+            "CAUSALTIME_REDIS_URL cannot be read. Give redis://:PASSWORD@HOST:PORT/0, or rediss:// or unix://, with "
+            "only parameters that redis-py knows, and percent-encode any / ? or # in the password."
         ) from None
-    pool = client.connection_pool
-    pool.connection_class = _sending_in_pieces(pool.connection_class)
-    return client
+    return options
 
 
+@cache
 def _sending_in_pieces(connection_class: Any) -> Any:
     """The timeout covers a whole `sendall`, so in one piece a large result could never cross a slow network."""
 

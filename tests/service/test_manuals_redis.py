@@ -1,0 +1,67 @@
+"""Redis, its certificates and its URL, each made from the text of docs/deployment.md, on loopback."""
+
+import subprocess
+
+import pytest
+
+from tests.conftest import need_redis
+from tests.docs.test_manual import FENCED, PAGES
+from tests.servers import RedisServer, free_port
+from tests.service.faults import FaultyService
+from tests.service.questions import batch, question
+from workers.runners.celery import CeleryRunner
+from workers.settings import Settings
+from workers.stores.interface import Unavailable
+
+
+@pytest.fixture(scope="module")
+def secured(tmp_path_factory):
+    def block(words):
+        (code,) = [code for _, code in FENCED.findall(PAGES["docs/deployment.md"]) if words in code]
+        return code.replace("10.0.0.2", "127.0.0.1").replace("6379", "{port}").replace("/etc/causaltime", str(folder))
+
+    need_redis()
+    folder = tmp_path_factory.mktemp("secured")
+    subprocess.run(["sh", "-ec", block("openssl req")], cwd=folder, check=True, capture_output=True)
+    url = block("CAUSALTIME_REDIS_URL=rediss").split()[0].partition("=")[2]
+    server = RedisServer(folder, block("tls-port"), url)
+    yield server
+    server.stop()
+
+
+def connected(url):
+    """Whether the store's connection works, and whether Celery's does."""
+    runner = CeleryRunner(Settings(redis_url=url), "unserved")
+    try:
+        runner.desk.store.queues()
+    except Unavailable:
+        return False, runner.call("live", 1)
+    return True, runner.call("live", 1)
+
+
+def test_both_connections_check_the_certificate_unless_told_not_to(secured):
+    bare, misnamed = secured.url.partition("?")[0], secured.url.replace("127.0.0.1", "localhost")
+    assert connected(secured.url) == (True, True)
+    assert connected(bare) == connected(misnamed) == (False, False)
+    assert connected(f"{bare}?ssl_cert_reqs=none") == connected(f"{misnamed}&ssl_check_hostname=no") == (True, True)
+
+
+@pytest.mark.parametrize("variable", ["CELERY_BROKER_URL", "CELERY_BROKER_WRITE_URL", "CELERY_RESULT_BACKEND"])
+def test_celerys_own_variables_redirect_nothing(secured, monkeypatch, variable):
+    monkeypatch.setenv(variable, f"redis://127.0.0.1:{free_port()}/0")
+    runner = CeleryRunner(Settings(redis_url=secured.url), variable)
+    assert runner.call("live", 1)
+    assert secured.client.llen(runner.queue_name("live")) == 1
+
+
+def test_a_restart_of_that_redis_loses_nothing(secured, tmp_path):
+    with FaultyService(tmp_path, "deployed", redis=secured) as service:
+        job = (asked := question(), service.send("/v1/posterior", asked))
+        finished = (sent := batch(3), service.send("/v1/batches", sent))
+        service.ended(job[1]), service.ended(finished[1])
+        under_way = service.pause_in_a_batch()
+        secured.stop()
+        secured.start()
+        service.go()
+        service.assert_job_right(*job)
+        assert service.errors_of_batch(*finished) == service.errors_of_batch(*under_way) == {}
