@@ -15,7 +15,7 @@ from service.monitoring.scrape import metrics_routes
 from service.problems import handle_errors
 from service.waiting import WaitingRoom
 from service.workbench import workbench_routes
-from workers.desk import Desk
+from workers.intake import Intake
 
 
 class ProblemApi(Api):
@@ -23,21 +23,23 @@ class ProblemApi(Api):
     """Routes describe their own errors, which are problem documents."""
 
 
-def create_app(desk: Desk) -> Flask:
+def create_app(intake: Intake) -> Flask:
     app = Flask(__name__, static_folder=None)
-    app.config.update(API_TITLE="causaltime", API_VERSION=desk.version, OPENAPI_VERSION="3.1.0", OPENAPI_URL_PREFIX="/")
+    app.config.update(
+        API_TITLE="causaltime", API_VERSION=intake.version, OPENAPI_VERSION="3.1.0", OPENAPI_URL_PREFIX="/"
+    )
     spec = {
         "marshmallow_plugin": MarshmallowPlugin(schema_name_resolver=openapi.schema_name),
         "info": {"description": "What caused what, from the timing of events."},
         **openapi.SECURITY,
     }
     api = ProblemApi(app, spec_kwargs=spec)
-    room = WaitingRoom(desk.settings.web_threads)
-    for routes in (job_routes(desk, room), batch_routes(desk, room), health_routes(desk), metrics_routes(desk)):
+    room = WaitingRoom(intake.settings.web_threads)
+    for routes in (job_routes(intake, room), batch_routes(intake, room), health_routes(intake), metrics_routes(intake)):
         api.register_blueprint(routes)
     app.register_blueprint(docs_routes)
     app.register_blueprint(workbench_routes)
     watch_requests(app)
-    guard(app, desk.settings)
+    guard(app, intake.settings)
     handle_errors(app)
     return app

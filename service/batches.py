@@ -20,8 +20,8 @@ from service.envelopes import ResultsQuerySchema, SubmitQuerySchema
 from service.uploads import uploaded_batch
 from service.waiting import USUAL_WAIT, WaitingRoom, come_back
 from workers import batches
-from workers.desk import Desk
 from workers.dry_run import dry_run
+from workers.intake import Intake
 from workers.operations import dumps
 from workers.records import Batch
 from workers.settings import MEGABYTE
@@ -31,39 +31,27 @@ DRY_RUN_ITEMS = 5000
 DRY_RUN_DEFAULTS_BYTES = 16 * MEGABYTE
 """Each item is checked, and may be shown, with its own copy of the defaults. These copies stop here."""
 
+_Accepted = tuple[Batch, dict[str, Any]]
+"""With what its answer says of how any tables were read."""
+
 _MISSING = "There is no such batch. It may have expired or been deleted."
 
 
-def batch_routes(desk: Desk, room: WaitingRoom) -> Blueprint:
+def batch_routes(intake: Intake, room: WaitingRoom) -> Blueprint:
     routes = Blueprint("batches", __name__, url_prefix="/v1/batches", description="Whole studies at once")
 
     def find(batch_id: str, usual_wait: float) -> Batch:
         with room.seat(usual_wait) as seconds:
-            if batch := batches.wait(desk, current_caller().name, batch_id, seconds):
+            if batch := batches.wait(intake, current_caller().name, batch_id, seconds):
                 return batch
         raise NotFound(_MISSING)
-
-    def take_in(given: batch_schemas.Batch, query: dict[str, Any]) -> Batch | Response:
-        if query["dry_run"]:
-            most = min(DRY_RUN_ITEMS, math.ceil(DRY_RUN_DEFAULTS_BYTES / len(dumps(given.defaults))))
-            return json_response(dry_run(given, most, query["show"]))
-        return batches.submit(desk, given, current_caller())
 
     @routes.route("", methods=["POST"])
     @routes.doc(**openapi.submit_batch())
     def submit() -> Response:
-        query, read = _query(SubmitQuerySchema()), {}
-        if request.mimetype == "multipart/form-data":
-            with uploaded_batch() as given:
-                batch, read = take_in(given, query), {"reading": given.reading}
-                del given
-        elif request.is_json:
-            with parsing(len(text := json_bytes(BATCH_BYTES))):
-                batch = take_in(batch_schemas.BatchSchema().load(parse_json(text)), query)
-        else:
-            raise UnsupportedMediaType("Send JSON as application/json, or tables as multipart/form-data.")
-        if isinstance(batch, Response):
-            return batch
+        if isinstance(accepted := _take_in(intake), Response):
+            return accepted
+        batch, read = accepted
         with suppress(Unavailable):
             batch = find(batch.id, USUAL_WAIT)
         if batch.ended:
@@ -79,12 +67,12 @@ def batch_routes(desk: Desk, room: WaitingRoom) -> Blueprint:
     @routes.route("/<batch_id>", methods=["DELETE"])
     @routes.doc(**openapi.delete_batch())
     def delete(batch_id: str) -> Response:
-        if not (batch := desk.store.batch(current_caller().name, batch_id)):
+        if not (batch := intake.store.batch(current_caller().name, batch_id)):
             raise NotFound(_MISSING)
         if batch.ended:
-            desk.store.erase(batch.owner, batch.id)
+            intake.store.erase(batch.owner, batch.id)
             return Response(status=204)
-        desk.store.cancel(batch.owner, batch.id)
+        intake.store.cancel(batch.owner, batch.id)
         return json_response(_envelope(find(batch_id, 0)))
 
     @routes.route("/<batch_id>/results")
@@ -95,13 +83,32 @@ def batch_routes(desk: Desk, room: WaitingRoom) -> Blueprint:
             # Part of a table is too easily taken for the whole.
             raise Conflict(f"The batch is not finished. Poll {_url(batch)} until its status is done.")
         if query["format"] == "csv":
-            stream, media_type = batches.csv_table(desk.store, batch, query["by"]), "text/csv; charset=utf-8"
+            stream, media_type = batches.csv_table(intake.store, batch, query["by"]), "text/csv; charset=utf-8"
         else:
-            stream, media_type = batches.json_lines(desk.store, batch), "application/x-ndjson"
+            stream, media_type = batches.json_lines(intake.store, batch), "application/x-ndjson"
         disposition = f'attachment; filename="{batch.id}.{query["format"]}"'
         return Response(_started(stream), content_type=media_type, headers={"Content-Disposition": disposition})
 
     return routes
+
+
+def _take_in(intake: Intake) -> _Accepted | Response:
+    """The batch that the request's body made, or the report of a dry run."""
+    query = _query(SubmitQuerySchema())
+
+    def submit(given: batch_schemas.Batch) -> _Accepted | Response:
+        if query["dry_run"]:
+            most = min(DRY_RUN_ITEMS, math.ceil(DRY_RUN_DEFAULTS_BYTES / len(dumps(given.defaults))))
+            return json_response(dry_run(given, most, query["show"]))
+        return batches.submit(intake, given, current_caller()), {"reading": given.reading} if given.reading else {}
+
+    if request.mimetype == "multipart/form-data":
+        with uploaded_batch() as given:
+            return submit(given)
+    if not request.is_json:
+        raise UnsupportedMediaType("Send JSON as application/json, or tables as multipart/form-data.")
+    with parsing(len(text := json_bytes(BATCH_BYTES))):
+        return submit(batch_schemas.BatchSchema().load(parse_json(text)))
 
 
 def _started(stream: Iterator[bytes]) -> Iterator[bytes]:

@@ -11,16 +11,16 @@ from service.bodies import json_response
 from service.envelopes import InfoSchema, LaneSchema, ReadinessSchema
 from service.problems import problem_response
 from service.waiting import LONGEST_WAIT
-from workers.desk import Desk
+from workers.intake import Intake
 from workers.operations import OPERATIONS
 from workers.problems import problem
 from workers.records import LANES, Queue, QueueState
 from workers.settings import MEGABYTE
 
 
-def health_routes(desk: Desk) -> Blueprint:
+def health_routes(intake: Intake) -> Blueprint:
     routes = Blueprint("service", __name__, description="The state of the service")
-    settings = desk.settings
+    settings = intake.settings
 
     @routes.route("/healthz")
     @routes.doc(security=[])
@@ -32,13 +32,13 @@ def health_routes(desk: Desk) -> Blueprint:
     @routes.doc(security=[])
     @routes.doc(**openapi.route("readyz", "Can it answer?", {200: openapi.content("Yes.", ReadinessSchema)}, 503))
     def readyz() -> Response:
-        queues = desk.store.queues()
-        states = {lane: queues.get(Queue(desk.version, lane), QueueState()) for lane in LANES}
+        queues = intake.store.queues()
+        states = {lane: queues.get(Queue(intake.version, lane), QueueState()) for lane in LANES}
         lanes = LaneSchema(many=True).dump(state._asdict() for state in states.values())
         by_name = dict(zip(LANES, lanes, strict=True))
         if states["live"].warm_workers:
             return json_response({"status": "ready", "lanes": by_name})
-        reason = "is warm yet" if states["live"].workers else f"of version {desk.version} is running"
+        reason = "is warm yet" if states["live"].workers else f"of version {intake.version} is running"
         return problem_response(problem(503, f"No live worker {reason}.", lanes=by_name))
 
     @routes.route("/v1/info")
@@ -60,7 +60,7 @@ def health_routes(desk: Desk) -> Blueprint:
         }
         return json_response(
             {
-                "version": desk.version,
+                "version": intake.version,
                 "mode": "deployed" if settings.redis_url else "embedded",
                 "schemes": list(SCHEMES),
                 "operations": list(OPERATIONS),

@@ -19,9 +19,9 @@ from service.caller import CACHED, current_caller
 from service.problems import problem_response
 from service.waiting import USUAL_WAIT, WaitingRoom, come_back
 from workers import batches
-from workers.desk import Desk
+from workers.intake import Intake
 from workers.operations import OPERATIONS, Operation
-from workers.records import Outcome, Report
+from workers.records import JobState, Outcome
 from workers.settings import MEGABYTE
 from workers.stores.interface import GRACE_SECONDS, Store, Unavailable
 
@@ -43,9 +43,9 @@ class RecentAnswers:
                 self._answers[key] = answer
 
 
-def job_routes(desk: Desk, room: WaitingRoom) -> Blueprint:
+def job_routes(intake: Intake, room: WaitingRoom) -> Blueprint:
     routes = Blueprint("jobs", __name__, url_prefix="/v1", description="One question at a time")
-    recent = RecentAnswers(min(GRACE_SECONDS, desk.settings.result_seconds))
+    recent = RecentAnswers(min(GRACE_SECONDS, intake.settings.result_seconds))
 
     def submit(operation: Operation) -> Response:
         caller = current_caller()
@@ -55,14 +55,14 @@ def job_routes(desk: Desk, room: WaitingRoom) -> Blueprint:
             request.environ[CACHED] = True
             return Response(answer, content_type="application/json")
         with parsing(len(text)):
-            body = operation.expanded(parse_json(text), partial(_finished_lines, desk.store, caller.name))
-            job_id, report = desk.submit(operation, operation.check(body), caller)
+            body = operation.expanded(parse_json(text), partial(_finished_lines, intake.store, caller.name))
+            job_id, report = intake.submit(operation, operation.check(body), caller)
             del body
         cached = request.environ[CACHED] = isinstance(report, Outcome)
         if not cached:
             # The job has been accepted, so if the store fails now, the caller should still learn where to look.
             with room.seat(USUAL_WAIT) as seconds, suppress(Unavailable):
-                report = desk.wait_for_job(caller.name, job_id, seconds) or report
+                report = intake.wait_for_job(caller.name, job_id, seconds) or report
         if not isinstance(report, Outcome):
             return json_response(_envelope(job_id, report, cached), 202, come_back(_url(job_id)))
         if report.status != 200:
@@ -82,7 +82,7 @@ def job_routes(desk: Desk, room: WaitingRoom) -> Blueprint:
     @routes.doc(**openapi.job())
     def job(job_id: str) -> Response:
         with room.seat(0) as seconds:
-            report = desk.wait_for_job(current_caller().name, job_id, seconds)
+            report = intake.wait_for_job(current_caller().name, job_id, seconds)
         if report is None:
             raise NotFound("There is no such job. It may have expired: send the request again.")
         headers = {"Retry-After": "1"} if isinstance(report, str) else None
@@ -95,7 +95,7 @@ def _url(job_id: str) -> str:
     return f"{request.script_root}/v1/jobs/{job_id}"
 
 
-def _envelope(job_id: str, report: Report, cached: bool) -> dict[str, Any]:
+def _envelope(job_id: str, report: JobState, cached: bool) -> dict[str, Any]:
     envelope: dict[str, Any] = {"id": job_id, "status": report, "cached": cached, "url": _url(job_id)}
     if isinstance(report, Outcome):
         envelope["status"], member = ("done", "result") if report.status == 200 else ("failed", "error")

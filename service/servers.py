@@ -66,7 +66,7 @@ def _serve_embedded(settings: Settings, version: str, listener: socket.socket, u
         threading.Thread(target=greet_when_ready, daemon=True).start()
         try:
             server = waitress.create_server(
-                create_app(runner.desk),
+                create_app(runner.intake),
                 sockets=[listener],
                 threads=settings.web_threads,
                 connection_limit=500,
@@ -110,6 +110,6 @@ def _serve_deployed(settings: Settings, version: str, listener: socket.socket, u
             self.cfg.set("logconfig_dict", GUNICORN_LOGS)
 
         def load(self) -> Any:
-            return create_app(CeleryRunner(settings, version).desk)
+            return create_app(CeleryRunner(settings, version).intake)
 
     Server().run()

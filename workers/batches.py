@@ -16,7 +16,7 @@ from causaltime.model.question import Question
 from schemas import batch as batch_schemas
 from schemas.tidy import csv_chunks
 from workers import chunks
-from workers.desk import Desk
+from workers.intake import Intake
 from workers.operations import OPERATIONS
 from workers.records import Batch, Caller, Job, Queue
 from workers.runners import calls_for
@@ -43,20 +43,20 @@ class Forecast(NamedTuple):
     result_bytes: float
 
 
-def submit(desk: Desk, given: batch_schemas.Batch, caller: Caller) -> Batch:
+def submit(intake: Intake, given: batch_schemas.Batch, caller: Caller) -> Batch:
     batch_id, total = secrets.token_hex(16), len(given.items)
     expected = forecast(given)
     length = max(int(chunks.CHUNK_SECONDS * 1e6 / expected.work), math.ceil(total / MOST_CHUNKS))
-    like = Job("", caller, Queue(desk.version, "bulk"), "posterior", b"", batch_id)
+    template = Job("", caller, Queue(intake.version, "bulk"), "posterior", b"", batch_id)
     try:
-        jobs = chunks.cut(like, given.items, 0, length)
-        brief = chunks.pack({"defaults": given.defaults, "columns": given.columns})
+        jobs = chunks.cut(template, given.items, 0, length)
+        header = chunks.pack({"defaults": given.defaults, "columns": given.columns})
     except orjson.JSONEncodeError:
         raise Refusal(("items",), "An item is nested hundreds of levels deep, as no request is.") from None
-    stored = RECORD_BYTES + len(brief)
+    stored = RECORD_BYTES + len(header)
     charge = stored + sum(len(job.payload) for job in jobs) + int(total * expected.result_bytes)
-    batch = Batch(batch_id, caller.name, total, charge, time.time() + desk.settings.batch_seconds, stored=stored)
-    desk.runner.call("bulk", calls_for(len(jobs), desk.store.accept_batch(batch, brief, jobs)))
+    batch = Batch(batch_id, caller.name, total, charge, time.time() + intake.settings.batch_seconds, stored=stored)
+    intake.runner.call("bulk", calls_for(len(jobs), intake.store.accept_batch(batch, header, jobs)))
     return batch
 
 
@@ -84,11 +84,11 @@ def _result_bytes(question: Question) -> float:
     return size
 
 
-def wait(desk: Desk, owner: str, batch_id: str, seconds: float) -> Batch | None:
+def wait(intake: Intake, owner: str, batch_id: str, seconds: float) -> Batch | None:
     def look() -> Batch | None:
-        return desk.store.batch(owner, batch_id)
+        return intake.store.batch(owner, batch_id)
 
-    return desk.wait(batch_id, seconds, look, lambda batch: batch is None or batch.ended)
+    return intake.wait(batch_id, seconds, look, lambda batch: batch is None or batch.ended)
 
 
 def json_lines(store: Store, batch: Batch) -> Iterator[bytes]:
@@ -108,6 +108,6 @@ def lines(store: Store, batch: Batch) -> Iterator[dict[str, Any]]:
 
 
 def csv_table(store: Store, batch: Batch, by: str) -> Iterator[bytes]:
-    if (brief := store.brief(batch.id)) is None:
+    if (header := store.batch_header(batch.id)) is None:
         raise Erased
-    yield from csv_chunks(lines(store, batch), by, tuple(chunks.unpack(brief)["columns"]))
+    yield from csv_chunks(lines(store, batch), by, tuple(chunks.unpack(header)["columns"]))

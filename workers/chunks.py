@@ -27,7 +27,7 @@ PATIENCE_SECONDS = 3 * CHUNK_SECONDS
 """After this long, what is left of a chunk is cut smaller and handed back for other workers to share."""
 
 
-class Step(NamedTuple):
+class ChunkResult(NamedTuple):
     """The arguments of `Store.advance`, and the status of each item on the page."""
 
     page: Page | None
@@ -44,12 +44,12 @@ def unpack(packed: bytes) -> Any:
     return orjson.loads(zlib.decompress(packed))
 
 
-def cut(like: Job, items: Sequence[Item], start: int, length: int) -> list[Job]:
+def cut(template: Job, items: Sequence[Item], start: int, length: int) -> list[Job]:
     """Chunks of `length` items, the first of which has the place `start` in its batch."""
     return [
         replace(
-            like,
-            id=f"{like.batch}.{start + offset}.{length}",
+            template,
+            id=f"{template.batch}.{start + offset}.{length}",
             payload=pack([start + offset, [tuple(item) for item in items[offset : offset + length]]]),
         )
         for offset in range(0, len(items), length)
@@ -60,42 +60,44 @@ def size(chunk: Job) -> int:
     return len(_contents(chunk)[1])
 
 
-def failed(chunk: Job, outcome: Outcome) -> Step:
+def failed(chunk: Job, outcome: Outcome) -> ChunkResult:
     start, items = _contents(chunk)
-    return Step(_page(start, items, [outcome] * len(items)), [], {}, [outcome.status] * len(items))
+    return ChunkResult(_page(start, items, [outcome] * len(items)), [], {}, [outcome.status] * len(items))
 
 
-def run(lease: Lease, store: Store) -> Step | None:
+def run(lease: Lease, store: Store) -> ChunkResult | None:
     """None if the batch has been cancelled."""
     chunk = lease.job
     start, items = _contents(chunk)
     if chunk.attempts > 1 and len(items) > 1:
         # One of these may be what killed the last worker, and it must fail alone.
-        return Step(None, cut(chunk, items, start, 1), {})
-    if (brief := store.brief(chunk.batch)) is None:
+        return ChunkResult(None, cut(chunk, items, start, 1), {})
+    if (header := store.batch_header(chunk.batch)) is None:
         return None
     began = time.process_time()
     try:
-        outcomes, computed = _answer(lease, store, unpack(brief)["defaults"], items)
+        outcomes, computed = _answer(lease, store, unpack(header)["defaults"], items)
     except OverBudget:
         return None
     count = len(outcomes)
     page = _page(start, items[:count], outcomes)
     length = max(1, int(count * CHUNK_SECONDS / max(time.process_time() - began, CHUNK_SECONDS)))
-    spare = {job_id: outcome for job_id, outcome in computed.items() if outcome.lasting}
-    return Step(page, cut(chunk, items[count:], start + count, length), spare, [outcome.status for outcome in outcomes])
+    spare = {job_id: outcome for job_id, outcome in computed.items() if outcome.reusable}
+    return ChunkResult(
+        page, cut(chunk, items[count:], start + count, length), spare, [outcome.status for outcome in outcomes]
+    )
 
 
-def record(store: Store, settings: Settings, chunk: Job, step: Step) -> int:
-    """Store a step, and return how many jobs now wait."""
-    if step.page and not _has_room(store, settings, chunk, len(step.page.content)):
-        step = failed(chunk, problems.NO_ROOM)
-    return advance(store, chunk, step)
+def record(store: Store, settings: Settings, chunk: Job, result: ChunkResult) -> int:
+    """Store what became of a chunk, and return how many jobs now wait."""
+    if result.page and not _has_room(store, settings, chunk, len(result.page.content)):
+        result = failed(chunk, problems.NO_ROOM)
+    return advance(store, chunk, result)
 
 
-def advance(store: Store, chunk: Job, step: Step) -> int:
-    waiting = store.advance(chunk, step.page, step.rest, step.spare)
-    count_answers(chunk, step.statuses)
+def advance(store: Store, chunk: Job, result: ChunkResult) -> int:
+    waiting = store.advance(chunk, result.page, result.rest, result.spare)
+    count_answers(chunk, result.statuses)
     return waiting
 
 
@@ -117,7 +119,7 @@ def _answer(
         if time.process_time() > deadline:
             break
     found = zip(requests, store.outcomes(owner, list(requests)), strict=True)
-    known = {job_id: outcome for job_id, outcome in found if outcome and outcome.lasting}
+    known = {job_id: outcome for job_id, outcome in found if outcome and outcome.reusable}
     deadline = time.process_time() + PATIENCE_SECONDS
     outcomes, computed = [], {}
     for entry in checked:

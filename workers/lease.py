@@ -37,12 +37,16 @@ class LeaseKeeper:
     """A thread that renews the lease of its process's job. It runs during kernels, as they release the GIL."""
 
     def __init__(
-        self, store: Store, settings: Settings, on_overtime: Callable[[Job], None], on_hogging: Callable[[Job], None]
+        self,
+        store: Store,
+        settings: Settings,
+        on_overtime: Callable[[Job], None],
+        on_live_overtime: Callable[[Job], None],
     ) -> None:
         self._store = store
         self._settings = settings
         self._on_overtime = on_overtime
-        self._on_hogging = on_hogging
+        self._on_live_overtime = on_live_overtime
         self._lease: Lease | None = None
         threading.Thread(target=self._watch, name="lease keeper", daemon=True).start()
 
@@ -67,6 +71,6 @@ class LeaseKeeper:
                     if time.monotonic() > lease.deadline:
                         self._on_overtime(lease.job)
                     elif time.process_time() > lease.cpu_deadline:
-                        self._on_hogging(lease.job)
+                        self._on_live_overtime(lease.job)
                     elif not self._store.renew(lease.job):
                         lease.lose()

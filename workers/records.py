@@ -60,12 +60,12 @@ class Outcome(NamedTuple):
     body: bytes
 
     @property
-    def lasting(self) -> bool:
+    def reusable(self) -> bool:
         """Whether asking again would end the same way. A fault in the input would; a crash might not."""
         return self.status < 500
 
 
-Report = Outcome | Literal["queued", "running"]
+JobState = Outcome | Literal["queued", "running"]
 
 
 @dataclass(frozen=True)

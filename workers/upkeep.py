@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 
 from workers import problems
-from workers.desk import Desk
+from workers.intake import Intake
 from workers.monitoring.tally import TALLY
 from workers.records import Lane, Queue
 from workers.runners import MOST_CALLS
@@ -20,16 +20,16 @@ log = logging.getLogger(__name__)
 
 
 class Upkeep:
-    def __init__(self, desk: Desk, name: str, warmth: Callable[[], Mapping[Lane, bool]]) -> None:
-        """`warmth` gives the lanes that this runner serves, and whether it is ready to work in each."""
-        self._desk = desk
+    def __init__(self, intake: Intake, name: str, warm_lanes: Callable[[], Mapping[Lane, bool]]) -> None:
+        """`warm_lanes` gives the lanes that this runner serves, and whether it is ready to work in each."""
+        self._intake = intake
         self._name = name
-        self._warmth = warmth
+        self._warm_lanes = warm_lanes
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._repeat, name="upkeep", daemon=True)
 
     def start(self) -> None:
-        TALLY.report_to(self._desk.store)
+        TALLY.report_to(self._intake.store)
         self._thread.start()
 
     def stop(self) -> None:
@@ -37,17 +37,17 @@ class Upkeep:
         self._thread.join()
 
     def beat(self) -> None:
-        for lane, warm in self._warmth().items():
-            self._desk.store.beat(self._name, Queue(self._desk.version, lane), warm)
+        for lane, warm in self._warm_lanes().items():
+            self._intake.store.beat(self._name, Queue(self._intake.version, lane), warm)
 
     def _repeat(self) -> None:
-        settings = self._desk.settings
+        settings = self._intake.settings
         settled_at = 0.0
         while True:
             try:
                 self.beat()
                 if time.monotonic() >= settled_at:
-                    self._desk.store.tidy()
+                    self._intake.store.tidy()
                 self._look_over_queues(settled=time.monotonic() >= settled_at)
             except Unavailable as error:
                 if time.monotonic() >= settled_at:
@@ -60,17 +60,19 @@ class Upkeep:
                 return
 
     def _look_over_queues(self, settled: bool) -> None:
-        desk = self._desk
-        for queue, state in desk.store.queues().items():
+        intake = self._intake
+        for queue, state in intake.store.queues().items():
             if not state.waiting:
                 continue
-            if queue.version == desk.version:
-                if self._warmth().get(queue.lane):
-                    desk.runner.call(queue.lane, min(state.waiting, MOST_CALLS) - desk.runner.unanswered(queue.lane))
-            elif settled and state.unattended_seconds > ABANDONED_LEASES * desk.settings.lease_seconds:
+            if queue.version == intake.version:
+                if self._warm_lanes().get(queue.lane):
+                    intake.runner.call(
+                        queue.lane, min(state.waiting, MOST_CALLS) - intake.runner.unanswered(queue.lane)
+                    )
+            elif settled and state.unattended_seconds > ABANDONED_LEASES * intake.settings.lease_seconds:
                 self._fail_abandoned(queue)
 
     def _fail_abandoned(self, queue: Queue) -> None:
-        deadline = time.monotonic() + self._desk.settings.tick_seconds
-        while time.monotonic() < deadline and (claimed := self._desk.store.claim(queue, self._name)):
-            fail(self._desk.store, claimed[0], problems.SUPERSEDED)
+        deadline = time.monotonic() + self._intake.settings.tick_seconds
+        while time.monotonic() < deadline and (claimed := self._intake.store.claim(queue, self._name)):
+            fail(self._intake.store, claimed[0], problems.SUPERSEDED)

@@ -52,7 +52,7 @@ class Worker:
         self._queue = queue
         self._name = name
         self._call = call
-        self._keeper = LeaseKeeper(store, settings, self._stop_overtime, self._stop_hogging)
+        self._keeper = LeaseKeeper(store, settings, self._stop_overtime, self._stop_live_overtime)
         TALLY.report_to(store)
 
     def take_turn(self) -> None:
@@ -111,9 +111,9 @@ class Worker:
         count_answers(job, [outcome.status])
 
     def _run_chunk(self, lease: Lease) -> None:
-        if step := chunks.run(lease, self._store):
-            waiting = self._write(lease, lambda: chunks.record(self._store, self._settings, lease.job, step))
-            self._call("bulk", calls_for(len(step.rest), waiting))
+        if result := chunks.run(lease, self._store):
+            waiting = self._write(lease, lambda: chunks.record(self._store, self._settings, lease.job, result))
+            self._call("bulk", calls_for(len(result.rest), waiting))
 
     def _write(self, lease: Lease, write: Callable[[], Written]) -> Written:
         """Keep trying, so that work finished while the store is down is not thrown away."""
@@ -127,7 +127,7 @@ class Worker:
                     raise
                 time.sleep(self._settings.tick_seconds)
 
-    def _stop_hogging(self, job: Job) -> None:
+    def _stop_live_overtime(self, job: Job) -> None:
         """Some work has escaped the meter, and other live calls are waiting. The answer will be the same in bulk."""
         try:
             log.warning(

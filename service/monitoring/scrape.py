@@ -10,7 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.utils import floatToGoString
 
 from service import openapi
-from workers.desk import Desk
+from workers.intake import Intake
 from workers.monitoring import metrics
 from workers.monitoring.tally import REPORT_SECONDS, TALLY, Totals, read_totals
 from workers.records import LANES, Queue, QueueState
@@ -25,7 +25,7 @@ _QUEUE_GAUGES = {
 }
 
 
-def metrics_routes(desk: Desk) -> Blueprint:
+def metrics_routes(intake: Intake) -> Blueprint:
     routes = Blueprint("monitoring", __name__, description="For Prometheus")
     answer = openapi.content("The metrics of the whole service.", {"type": "string"}, "text/plain")
 
@@ -33,19 +33,19 @@ def metrics_routes(desk: Desk) -> Blueprint:
     @routes.doc(**openapi.route("metrics", "Latency, queues, the cache, compute time and failures", {200: answer}))
     def scrape() -> Response:
         time.sleep(1.5 * REPORT_SECONDS)  # So that every process has reported what happened before this call.
-        return Response(generate_latest(ServiceCollector(desk)), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+        return Response(generate_latest(ServiceCollector(intake)), content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
-    TALLY.report_to(desk.store)
+    TALLY.report_to(intake.store)
     return routes
 
 
 class ServiceCollector:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, intake: Intake) -> None:
+        self._intake = intake
 
     def collect(self) -> Iterator[Metric]:
         try:
-            totals = read_totals(self._desk.store)
+            totals = read_totals(self._intake.store)
             families = [*self._gauges(), *_counters(totals), *_histograms(totals)]
         except Unavailable:
             families = []
@@ -53,14 +53,14 @@ class ServiceCollector:
         yield from families
 
     def _gauges(self) -> Iterator[Metric]:
-        desk = self._desk
-        queues = {Queue(desk.version, lane): QueueState() for lane in LANES} | desk.store.queues()
+        intake = self._intake
+        queues = {Queue(intake.version, lane): QueueState() for lane in LANES} | intake.store.queues()
         for field, (name, meaning) in _QUEUE_GAUGES.items():
             family = GaugeMetricFamily(f"causaltime_{name}", meaning, labels=["version", "lane"])
             for queue, state in queues.items():
                 family.add_metric(queue, getattr(state, field))
             yield family
-        usage, settings = desk.store.usage(), desk.settings
+        usage, settings = intake.store.usage(), intake.settings
         for name, meaning, used, limit in (
             ("queue_places", "Places taken in the queue.", usage.places, settings.queue_places),
             ("storage_bytes", "What batches take, or are expected to.", usage.storage, settings.storage_mb * MEGABYTE),

@@ -58,9 +58,9 @@ class Offline:
             processes = min(self._processes, len(given.items))
             runner = LocalRunner(settings, engine_version(), {"bulk": processes}, partial(configure_logging, "warning"))
             with runner, progress_bar(len(given.items)) as bar:
-                batch = batches.submit(runner.desk, given, caller)
+                batch = batches.submit(runner.intake, given, caller)
                 while not batch.ended:
-                    batch = batches.wait(runner.desk, caller.name, batch.id, 0.2) or batch
+                    batch = batches.wait(runner.intake, caller.name, batch.id, 0.2) or batch
                     bar.update(batch.done + batch.failed - bar.n)
             as_csv = output.format == "csv"
             store = runner.store

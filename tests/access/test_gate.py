@@ -27,10 +27,10 @@ LAB, PUBLIC = {"Authorization": "Bearer s3cret:with:colons"}, {"Authorization": 
 @pytest.fixture
 def serving(tmp_path):
     def client(**settings):
-        desk = LocalRunner(Settings(data_dir=tmp_path, **settings), "version", {}, print).desk
-        made = create_app(desk).test_client()
+        intake = LocalRunner(Settings(data_dir=tmp_path, **settings), "version", {}, print).intake
+        made = create_app(intake).test_client()
         made.environ_base["HTTP_PREFER"] = "respond-async"
-        made.queued = lambda: desk.store.usage().places
+        made.queued = lambda: intake.store.usage().places
         return made
 
     return client

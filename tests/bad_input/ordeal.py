@@ -24,7 +24,7 @@ from causaltime.kernels.work import Meter
 from causaltime.model.errors import OverBudget, Refusal
 from tests.bad_input.extremes import extreme_request
 from tests.servers import ROOT
-from workers.desk import lane_for
+from workers.intake import lane_for
 from workers.operations import OPERATIONS, dumps, warm_up
 from workers.worker import LIVE_ALLOWANCE
 

@@ -16,7 +16,7 @@ from service.bodies import BATCH_BYTES, CONTAINERS, parse_json
 from service.uploads import MOST_PARTS
 from tests.bad_input.boundaries import BOUNDARIES, judgments, plan
 from tests.service.questions import MODEL, question
-from workers.desk import lane_for
+from workers.intake import lane_for
 from workers.operations import OPERATIONS
 from workers.worker import LIVE_ALLOWANCE
 

@@ -139,7 +139,7 @@ from tests.service.questions import batch, question
 from workers.runners.local import LocalRunner
 from workers.settings import Settings
 runner = LocalRunner(Settings(data_dir=Path({str(tmp_path)!r})), "version", {{}}, print)
-client = servers.create_app(runner.desk).test_client()
+client = servers.create_app(runner.intake).test_client()
 for scheme in ("event", "rate", "summary"):
     asked = question(scheme=scheme)
     assert client.post("/v1/posterior", json=asked, headers={{"Prefer": "wait=0"}}).status_code in (202, 422)

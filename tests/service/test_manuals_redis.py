@@ -33,7 +33,7 @@ def connected(url):
     """Whether the store's connection works, and whether Celery's does."""
     runner = CeleryRunner(Settings(redis_url=url), "unserved")
     try:
-        runner.desk.store.queues()
+        runner.intake.store.queues()
     except Unavailable:
         return False, runner.call("live", 1)
     return True, runner.call("live", 1)

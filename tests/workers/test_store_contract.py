@@ -165,7 +165,7 @@ def test_a_batch_of_long_items_waits_until_the_others_have_had_as_much_time(stor
 
 def test_a_batch_gathers_pages_in_any_order_and_gives_back_unused_room(store):
     add_batch(store, "b", 3)
-    assert (store.brief("b"), store.usage("lab")) == (b"brief", Usage(1, 1000))
+    assert (store.batch_header("b"), store.usage("lab")) == (b"brief", Usage(1, 1000))
     first, second, third = (claim(store, BULK) for _ in range(3))
     assert store.batch("lab", "b").status == "running"
     store.advance(third, Page(10, 0, 1, b"third"), [], {})

@@ -15,10 +15,10 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from workers import operations
-from workers.desk import Desk
+from workers.intake import Intake
 from workers.records import Lane, Queue
 from workers.runners.broker import celery_app
-from workers.runners.restraints import cap_memory, give_way
+from workers.runners.resources import cap_memory, lower_priority
 from workers.settings import Settings
 from workers.stores.interface import Unavailable
 from workers.stores.redis import PREFIX, RedisStore
@@ -33,13 +33,13 @@ log = logging.getLogger(__name__)
 
 class CeleryRunner:
     def __init__(self, settings: Settings, version: str) -> None:
-        self.desk = Desk(settings, RedisStore(settings), self, version)
+        self.intake = Intake(settings, RedisStore(settings), self, version)
         self._app = celery_app(settings)
         self._app.conf.broker_transport_options["max_retries"] = 0
         self._redis = connect(settings.redis_url)
 
     def queue_name(self, lane: Lane) -> str:
-        return f"{PREFIX}calls:{Queue(self.desk.version, lane)}"
+        return f"{PREFIX}calls:{Queue(self.intake.version, lane)}"
 
     def call(self, lane: Lane, workers: int) -> bool:
         try:
@@ -62,7 +62,7 @@ def work(settings: Settings, version: str, lane: Lane, processes: int) -> None:
     runner = CeleryRunner(settings, version)
     name = f"{lane}-{uuid.uuid4().hex[:8]}@{socket.gethostname()}"
     ready = threading.Event()
-    upkeep = Upkeep(runner.desk, name, lambda: {lane: ready.is_set()})
+    upkeep = Upkeep(runner.intake, name, lambda: {lane: ready.is_set()})
     upkeep.start()
     with suppress(Unavailable):
         for hazard in RedisStore(settings).hazards():
@@ -73,16 +73,16 @@ def work(settings: Settings, version: str, lane: Lane, processes: int) -> None:
     @cache
     def worker() -> Worker:
         """Made in each child, since neither threads nor connections survive a fork."""
-        give_way(lane)
+        lower_priority(lane)
         cap_memory(settings)
         own = CeleryRunner(settings, version)
-        return Worker(settings, own.desk.store, Queue(version, lane), f"{name}:{os.getpid()}", own.call)
+        return Worker(settings, own.intake.store, Queue(version, lane), f"{name}:{os.getpid()}", own.call)
 
     class Call(Request):
         def on_failure(self, *arguments: Any, **options: Any) -> None:
             """This runs in the parent, when a child has died. Its job need not wait for the lease to lapse."""
             with suppress(Unavailable):
-                runner.desk.store.release(f"{name}:{self.worker_pid}", crashed=True)
+                runner.intake.store.release(f"{name}:{self.worker_pid}", crashed=True)
             super().on_failure(*arguments, **options)
 
     @app.task(name=TASK, shared=False, Request=Call)

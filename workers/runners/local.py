@@ -13,9 +13,9 @@ from multiprocessing.connection import Connection
 from queue import Empty, SimpleQueue
 
 from workers import operations
-from workers.desk import Desk
+from workers.intake import Intake
 from workers.records import LANES, Lane, Queue
-from workers.runners.restraints import cap_memory, give_way
+from workers.runners.resources import cap_memory, lower_priority
 from workers.settings import Settings
 from workers.stores.interface import Unavailable
 from workers.stores.sqlite import SqliteStore
@@ -37,7 +37,7 @@ class LocalRunner:
         self, settings: Settings, version: str, processes: Mapping[Lane, int], prepare: Callable[[], None]
     ) -> None:
         self.store = SqliteStore(settings)
-        self.desk = Desk(settings, self.store, self, version)
+        self.intake = Intake(settings, self.store, self, version)
         self.ready = threading.Event()
         """Set once the first child can work. The others start then, so that the kernels are compiled only once."""
         self._prepare, self._serving = prepare, "live" in processes
@@ -46,7 +46,9 @@ class LocalRunner:
         self._warm: dict[str, Lane] = {}
         self._spawning = threading.Lock()
         self._stopping = threading.Event()
-        self._upkeep = Upkeep(self.desk, "embedded", lambda: {lane: lane in self._warm.values() for lane in processes})
+        self._upkeep = Upkeep(
+            self.intake, "embedded", lambda: {lane: lane in self._warm.values() for lane in processes}
+        )
         lanes = [lane for lane, count in processes.items() for _ in range(count)]
         self._slots = [
             threading.Thread(target=self._keep_slot, args=(lane, self._serving and index > 0), daemon=True)
@@ -80,28 +82,28 @@ class LocalRunner:
     def unanswered(self, lane: Lane) -> int:
         return self._calls[lane].qsize()
 
-    def _keep_slot(self, lane: Lane, follows: bool) -> None:
+    def _keep_slot(self, lane: Lane, waits_for_first: bool) -> None:
         if hasattr(signal, "pthread_sigmask"):
             # Children inherit this, and so are deaf to Ctrl-C even while starting. The tracker's start would undo it.
             resource_tracker.ensure_running()
             signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        if follows:
+        if waits_for_first:
             self.ready.wait()
         while not self._stopping.is_set():
             try:
                 if source_has_changed():
                     log.error("no %s worker was started, as the engine's files have changed: restart the service", lane)
-                    self._stopping.wait(10 * self.desk.settings.tick_seconds)
+                    self._stopping.wait(10 * self.intake.settings.tick_seconds)
                 else:
                     self._run_child(lane)
             except OSError as error:  # The machine is short of memory, processes or files, perhaps not for long.
                 log.warning("a %s worker could not be started: %s", lane, error.strerror)
-                self._stopping.wait(self.desk.settings.tick_seconds)
+                self._stopping.wait(self.intake.settings.tick_seconds)
 
     def _run_child(self, lane: Lane) -> None:
         name = uuid.uuid4().hex
         pipe, child_pipe = _SPAWN.Pipe()
-        arguments = (child_pipe, self.desk.settings, Queue(self.desk.version, lane), name)
+        arguments = (child_pipe, self.intake.settings, Queue(self.intake.version, lane), name)
         child = _SPAWN.Process(target=_work, args=(*arguments, self._prepare, self._serving), daemon=True)
         with pipe:
             with self._spawning, child_pipe:
@@ -111,7 +113,7 @@ class LocalRunner:
                 self._children[name] = child
             with suppress(EOFError, OSError):
                 self._relay(pipe, lane, name)
-        self._bury(name, lane)
+        self._clean_up_after(name, lane)
 
     def _relay(self, pipe: Connection, lane: Lane, name: str) -> None:
         """Pass calls to a child and from it, until it dies."""
@@ -122,7 +124,7 @@ class LocalRunner:
         self.ready.set()
         while not self._stopping.is_set() and self._children[name].is_alive():
             try:
-                self._calls[lane].get(timeout=self.desk.settings.tick_seconds)
+                self._calls[lane].get(timeout=self.intake.settings.tick_seconds)
             except Empty:
                 continue
             pipe.send(None)
@@ -130,7 +132,7 @@ class LocalRunner:
                 self.call(*call)
             self.store.notify()
 
-    def _bury(self, name: str, lane: Lane) -> None:
+    def _clean_up_after(self, name: str, lane: Lane) -> None:
         child = self._children.pop(name)
         child.join()
         crashed = not self._stopping.is_set()
@@ -141,7 +143,7 @@ class LocalRunner:
         if crashed:
             log.warning("a %s worker ended with status %s; starting another", lane, child.exitcode)
             if not was_warm:
-                time.sleep(self.desk.settings.tick_seconds)
+                time.sleep(self.intake.settings.tick_seconds)
 
 
 def _work(
@@ -156,7 +158,7 @@ def _work(
     prepare()
     if serving:
         operations.warm_up()
-        give_way(queue.lane)
+        lower_priority(queue.lane)
         cap_memory(settings)
     worker = Worker(settings, SqliteStore(settings), queue, name, call)
     with suppress(EOFError, OSError):

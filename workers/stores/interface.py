@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from workers.records import Batch, Job, Outcome, Page, Queue, QueueState, Report, Usage
+from workers.records import Batch, Job, JobState, Outcome, Page, Queue, QueueState, Usage
 
 FORMAT = 1
 """The layout of what is stored. It is part of every name, so that no release reads another's layout."""
@@ -32,12 +32,12 @@ class Full(Exception):
 
 class Store(Protocol):
     def accept(self, job: Job) -> int:
-        """Queue a job, and return how many now wait in its queue; or 0 if it is under way or has a lasting outcome.
+        """Queue a job, and return how many now wait in its queue; or 0 if it is under way or has a reusable outcome.
 
         Raises `Full`.
         """
 
-    def report(self, owner: str, job_id: str) -> Report | None: ...
+    def report(self, owner: str, job_id: str) -> JobState | None: ...
 
     def outcomes(self, owner: str, job_ids: Sequence[str]) -> list[Outcome | None]: ...
 
@@ -65,13 +65,13 @@ class Store(Protocol):
     def release(self, holder: str, crashed: bool) -> None:
         """Queue again what a process held. The attempt counts only if it crashed."""
 
-    def accept_batch(self, batch: Batch, brief: bytes, chunks: Sequence[Job]) -> int:
+    def accept_batch(self, batch: Batch, header: bytes, chunks: Sequence[Job]) -> int:
         """Queue a batch's chunks, and return how many jobs now wait in their queue. Raises `Full`."""
 
     def batch(self, owner: str, batch_id: str) -> Batch | None: ...
 
-    def brief(self, batch_id: str) -> bytes | None:
-        """What the batch's items have in common."""
+    def batch_header(self, batch_id: str) -> bytes | None:
+        """What the batch's items have in common: their defaults, and the names of their columns."""
 
     def advance(self, chunk: Job, page: Page | None, rest: Sequence[Job], spare: Mapping[str, Outcome]) -> int:
         """Replace a chunk by a page of results and chunks for the rest, and return how many jobs now wait.

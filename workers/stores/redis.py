@@ -7,7 +7,7 @@ from typing import Any
 
 import redis
 
-from workers.records import Batch, Caller, Job, Outcome, Page, Queue, QueueState, Report, Usage
+from workers.records import Batch, Caller, Job, JobState, Outcome, Page, Queue, QueueState, Usage
 from workers.settings import MEGABYTE, Settings
 from workers.stores.interface import CACHE_SHARE, FORMAT, GRACE_SECONDS, HEARTBEAT_TICKS, Full, Unavailable
 from workers.stores.redis_client import TIMEOUT_SECONDS, connect
@@ -42,7 +42,7 @@ class RedisStore:
         details = (owner, request_id, int(live_only), str(job.queue), job.operation, job.batch, job.places)
         return _admitted(self._call("accept", job.id, job.payload, *details))
 
-    def report(self, owner: str, job_id: str) -> Report | None:
+    def report(self, owner: str, job_id: str) -> JobState | None:
         found = self._call("report", owner, job_id)
         return found.decode() if found in (b"queued", b"running") else _unpack(found)
 
@@ -75,8 +75,8 @@ class RedisStore:
     def release(self, holder: str, crashed: bool) -> None:
         self._call("release", holder, int(crashed))
 
-    def accept_batch(self, batch: Batch, brief: bytes, chunks: Sequence[Job]) -> int:
-        record = (batch.id, batch.owner, batch.total, batch.charge, batch.stored, batch.expires_at, brief)
+    def accept_batch(self, batch: Batch, header: bytes, chunks: Sequence[Job]) -> int:
+        record = (batch.id, batch.owner, batch.total, batch.charge, batch.stored, batch.expires_at, header)
         shared = (chunks[0].caller.request_id, str(chunks[0].queue), chunks[0].operation)
         return _admitted(self._call("accept_batch", *record, *shared, *_flatten(chunks)))
 
@@ -88,7 +88,7 @@ class RedisStore:
         total, charge, done, failed, stored = map(int, counts)
         return Batch(batch_id, owner, total, charge, float(expires_at), status.decode(), done, failed, stored)
 
-    def brief(self, batch_id: str) -> bytes | None:
+    def batch_header(self, batch_id: str) -> bytes | None:
         return _ask(self._redis.hget, f"{PREFIX}batch:{batch_id}", "brief")
 
     def advance(self, chunk: Job, page: Page | None, rest: Sequence[Job], spare: Mapping[str, Outcome]) -> int:

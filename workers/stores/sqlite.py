@@ -29,18 +29,18 @@ class SqliteStore(SqliteJobs):
         if self._run(query, id=work_id):
             news.wait(min(seconds, 0.25))
 
-    def accept_batch(self, batch: Batch, brief: bytes, chunks: Sequence[Job]) -> int:
+    def accept_batch(self, batch: Batch, header: bytes, chunks: Sequence[Job]) -> int:
         with self._transaction():
             self._admit(batch.owner, 1, batch.charge)
             self._run("INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *astuple(batch))
-            self._run("INSERT INTO briefs VALUES (?, ?)", batch.id, brief)
+            self._run("INSERT INTO briefs VALUES (?, ?)", batch.id, header)
             return self._add(chunks)
 
     def batch(self, owner: str, batch_id: str) -> Batch | None:
         rows = self._run("SELECT * FROM batches WHERE id = ? AND owner = ?", batch_id, owner)
         return Batch(*rows[0]) if rows else None
 
-    def brief(self, batch_id: str) -> bytes | None:
+    def batch_header(self, batch_id: str) -> bytes | None:
         return self._value("SELECT content FROM briefs WHERE batch = ?", batch_id)
 
     def advance(self, chunk: Job, page: Page | None, rest: Sequence[Job], spare: Mapping[str, Outcome]) -> int:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from workers.records import Caller, Job, Outcome, Queue, Report, Usage
+from workers.records import Caller, Job, JobState, Outcome, Queue, Usage
 from workers.settings import MEGABYTE
 from workers.stores.interface import CACHE_SHARE, GRACE_SECONDS, Full
 from workers.stores.sqlite_file import SqliteFile
@@ -17,13 +17,13 @@ class SqliteJobs(SqliteFile):
     def accept(self, job: Job) -> int:
         with self._transaction():
             known = self.report(job.caller.name, job.id)
-            if isinstance(known, str) or (known and known.lasting):
+            if isinstance(known, str) or (known and known.reusable):
                 return 0
             self._admit(job.caller.name, job.places, 0)
             self._run("DELETE FROM outcomes WHERE id = ?", job.id)
             return self._add([job])
 
-    def report(self, owner: str, job_id: str) -> Report | None:
+    def report(self, owner: str, job_id: str) -> JobState | None:
         # In this order, since a job may end between the two reads.
         holder = self._value("SELECT holder FROM jobs WHERE id = ? AND owner = ? AND batch = ''", job_id, owner)
         if holder is None:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from workers import problems
 from workers.operations import Operation, Task
-from workers.records import Caller, Job, Lane, Outcome, Queue, Report
+from workers.records import Caller, Job, JobState, Lane, Outcome, Queue
 from workers.runners import Runner, calls_for
 from workers.settings import Settings
 from workers.stores.interface import Store
@@ -23,17 +23,17 @@ def lane_for(operation: Operation, request: Any) -> Lane:
 
 
 @dataclass(frozen=True)
-class Desk:
+class Intake:
     settings: Settings
     store: Store
     runner: Runner
     version: str
 
-    def submit(self, operation: Operation, task: Task, caller: Caller) -> tuple[str, Report]:
+    def submit(self, operation: Operation, task: Task, caller: Caller) -> tuple[str, JobState]:
         """The job's id, and its state. An outcome at this point comes from the cache."""
         job_id = operation.job_id(task.payload, self.version, caller.name)
         known = self.store.report(caller.name, job_id)
-        if isinstance(known, str) or (known and known.lasting):
+        if isinstance(known, str) or (known and known.reusable):
             return job_id, known
         lane = lane_for(operation, task.request)
         if lane == "bulk" and caller.live_only:
@@ -42,8 +42,8 @@ class Desk:
         self.runner.call(lane, calls_for(1, waiting))
         return job_id, "queued"
 
-    def wait_for_job(self, owner: str, job_id: str, seconds: float) -> Report | None:
-        def look() -> Report | None:
+    def wait_for_job(self, owner: str, job_id: str, seconds: float) -> JobState | None:
+        def look() -> JobState | None:
             return self.store.report(owner, job_id)
 
         return self.wait(job_id, seconds, look, lambda report: report is None or isinstance(report, Outcome))

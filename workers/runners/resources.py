@@ -7,7 +7,7 @@ from workers.records import Lane
 from workers.settings import MEGABYTE, Settings
 
 
-def give_way(lane: Lane) -> None:
+def lower_priority(lane: Lane) -> None:
     """Let live calls and the web process have the processor before a bulk worker."""
     if lane == "bulk" and hasattr(os, "nice"):
         os.nice(10)
