@@ -22,18 +22,28 @@ export async function causaltime(operation, request, { url, key = "", timeout = 
   if (key) headers.Authorization = `Bearer ${key}`;
   let address = `${url.replace(/\/+$/, "")}/v1/${operation}`;
   let options = { method: "POST", body: JSON.stringify(request) };
+  let postRetries = 10;
   for (;;) {
-    const response = await fetch(address, { ...options, headers, signal });
+    let response, text;
+    try {
+      response = await fetch(address, { ...options, headers, signal });
+      text = await response.text();
+    } catch (error) {
+      // A wrong address should soon show, but accepted work outlasts a restart of the service.
+      if ((options.method === "POST" && postRetries-- <= 0) || performance.now() + 1000 > deadline) throw error;
+      await sleep(1);
+      continue;
+    }
+    const fromService = response.headers.get("Content-Type")?.includes("json"); // And not from a proxy.
+    const passing = (fromService ? [429, 503] : [429, 502, 503, 504]).includes(response.status);
     const pause = Number(response.headers.get("Retry-After") ?? 1);
-    if ([429, 503].includes(response.status) && performance.now() + 1000 * pause < deadline) {
+    if (passing && performance.now() + 1000 * pause < deadline) {
       await sleep(pause);
       continue;
     }
-    if (!response.headers.get("Content-Type")?.includes("json")) {
-      throw new CausaltimeError({ status: response.status, detail: (await response.text()).slice(0, 200) }); // From a proxy.
-    }
-    const answer = await response.json();
-    if (!response.ok || answer.status === "failed") throw new CausaltimeError(answer.error ?? answer);
+    if (!fromService) throw new CausaltimeError({ status: response.status, detail: text.slice(0, 200) });
+    const answer = JSON.parse(text);
+    if (!response.ok || answer.error) throw new CausaltimeError(answer.error ?? answer);
     if (answer.status === "done") return answer.result;
     address = new URL(answer.url, response.url);
     options = { method: "GET" };

@@ -1,5 +1,6 @@
 """A client for causaltime, to copy into an experiment or an analysis. It needs only `requests`."""
 
+import itertools
 import json
 import time
 from pathlib import Path
@@ -7,6 +8,8 @@ from typing import Any
 from urllib.parse import urljoin
 
 import requests
+
+POST_RETRIES = 10
 
 
 class CausaltimeError(Exception):
@@ -38,17 +41,26 @@ class Causaltime:
 
     def _finish(self, path: str, headers: dict[str, str] | None = None, **body: Any) -> dict[str, Any]:
         method, url, deadline = "POST", f"{self.url}/v1/{path}", time.monotonic() + self.timeout
+        failed_posts = itertools.count(1)
         while (left := deadline - time.monotonic()) > 0:
             prefer = {"Prefer": f"wait={min(self.wait, left):.1f}", **(headers or {})}
-            response = self.session.request(method, url, headers=prefer, timeout=left + 5, **body)
-            pause = float(response.headers.get("Retry-After", 1))
-            if response.status_code in (429, 503) and pause < deadline - time.monotonic():
+            try:
+                response = self.session.request(method, url, headers=prefer, timeout=left + 5, **body)
+            except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
+                # A wrong address should soon show, but accepted work outlasts a restart of the service.
+                if (method == "POST" and next(failed_posts) > POST_RETRIES) or deadline - time.monotonic() < 1:
+                    raise
+                time.sleep(1)
+                continue
+            from_service = "json" in response.headers.get("Content-Type", "")  # And not from a proxy.
+            passing = response.status_code in ((429, 503) if from_service else (429, 502, 503, 504))
+            if passing and (pause := float(response.headers.get("Retry-After", 1))) < deadline - time.monotonic():
                 time.sleep(pause)
                 continue
-            if "json" not in response.headers.get("Content-Type", ""):  # From a proxy, not the service.
+            if not from_service:
                 raise CausaltimeError({"status": response.status_code, "detail": response.text[:200]})
             answer = response.json()
-            if not response.ok or answer["status"] == "failed":
+            if not response.ok or "error" in answer:
                 raise CausaltimeError(answer.get("error", answer))
             if answer["status"] not in ("queued", "running"):
                 return answer

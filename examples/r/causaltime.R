@@ -10,30 +10,40 @@ causaltime <- function(operation, request, url = "http://127.0.0.1:8000", key = 
   method <- "POST"
   address <- paste0(sub("/+$", "", url), "/v1/", operation)
   deadline <- Sys.time() + timeout
+  post_retries <- 10
   left <- function() as.numeric(deadline - Sys.time(), units = "secs")
 
   while (left() > 0) {
     headers <- c(Prefer = sprintf("wait=%.1f", min(wait, left())), Authorization = if (nzchar(key)) paste("Bearer", key))
-    response <- httr::VERB(method, address, httr::add_headers(headers), httr::content_type_json(),
-                           httr::timeout(left() + 5), body = body)
+    response <- tryCatch(error = identity, httr::VERB(
+      method, address, httr::add_headers(headers), httr::content_type_json(), httr::timeout(left() + 5), body = body
+    ))
+    if (inherits(response, "error")) {
+      # A wrong address should soon show, but accepted work outlasts a restart of the service.
+      post_retries <- post_retries - (method == "POST")
+      if (post_retries < 0 || left() < 1) stop(response)
+      Sys.sleep(1)
+      next
+    }
+    from_service <- grepl("json", httr::http_type(response)) # And not from a proxy.
     pause <- as.numeric(c(httr::headers(response)[["retry-after"]], 1)[1])
-    if (httr::status_code(response) %in% c(429, 503) && pause < left()) {
+    if (httr::status_code(response) %in% c(429, 503, if (!from_service) c(502, 504)) && pause < left()) {
       Sys.sleep(pause)
       next
     }
     text <- httr::content(response, "text", encoding = "UTF-8")
-    if (!grepl("json", httr::http_type(response))) { # From a proxy, not the service.
+    if (!from_service) {
       causaltime_stop(list(status = httr::status_code(response), detail = substr(text, 1, 200)))
     }
     answer <- jsonlite::fromJSON(text)
     if (httr::http_error(response)) causaltime_stop(answer)
-    if (answer$status == "failed") causaltime_stop(answer[["error"]])
+    if (answer$status %in% c("failed", "cancelled")) causaltime_stop(answer[["error"]])
     if (answer$status == "done") {
       for (detail in answer$result$warnings$detail) warning(detail, call. = FALSE)
       return(answer$result)
     }
     method <- "GET"
-    address <- httr::modify_url(address, path = answer$url)
+    address <- paste0(sub("^(\\w+://[^/]+).*", "\\1", address), answer$url)
     body <- NULL
     Sys.sleep(0.1)
   }

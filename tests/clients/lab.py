@@ -60,13 +60,19 @@ def experiment_site():
 
 
 def scripted(*replies):
-    """A server that gives these (status, body) in turn, for what the real one cannot be made to do on cue."""
+    """A server that gives these (status, body) in turn, for what the real one cannot be made to do on cue.
+
+    With no status, it hangs up.
+    """
     left = list(replies)
 
     class Handler(_Quiet):
         def do_GET(self):
             self.rfile.read(int(self.headers.get("Content-Length", 0)))
             status, body = left.pop(0)
+            if status is None:
+                return
+            assert self.command == "POST" or self.path == "/v1/jobs/1?ticket=a"
             self.send_response(status)
             self.send_header("Content-Type", "text/html" if isinstance(body, str) else "application/json")
             self.send_header("Retry-After", "0")

@@ -58,11 +58,13 @@ def test_a_client_waits_for_a_job_and_explains_errors(language, lab, tmp_path):
     slow = question(language, "é", timelines=[timeline], model={})
     impossible = question(language, model={"delay": {"mean": 1, "sd": 1}, "strength": 1, "background": "none"})
     impossible["timelines"][0]["events"]["B"].append(1)
-    queued = (202, {"status": "queued", "url": "/v1/jobs/1"})
+    queued = (202, {"status": "queued", "url": "/v1/jobs/1?ticket=a"})
+    dropped = (None, None)
     accepted = lab.log().count('"status":202')
     with scripted(
-        *[(429, {"status": 429}), queued, (503, {"status": 503})],
-        *[(200, {"status": "done", "result": {"links": [{"generative": 0.25}]}}), (502, "<h1>Bad gateway</h1>")],
+        *[dropped, (429, {"status": 429}), queued, (503, {"status": 503}), dropped, (502, "<h1>Bad gateway</h1>")],
+        *[(200, {"status": "done", "result": {"links": [{"generative": 0.25}]}}), (404, "<h1>Not found</h1>")],
+        *[queued, (200, {"status": "cancelled", "error": {"status": 409, "detail": "It was cancelled."}})],
         *[queued, (200, {"status": "failed", "error": {"status": 500, "detail": "It crashed."}})],
     ) as troubled:
         calls = [
@@ -70,7 +72,7 @@ def test_a_client_waits_for_a_job_and_explains_errors(language, lab, tmp_path):
             (lab.url, SECRET_KEY, question(model={"strength": 2})),
             (lab.url, SECRET_KEY, impossible),
             (lab.url, "", slow),
-            *[(troubled, "", slow)] * 3,
+            *[(troubled, "", slow)] * 4,
         ]
         listed = tmp_path / "calls.json"
         listed.write_text(json.dumps([{"url": url, "key": key, "request": request} for url, key, request in calls]))
@@ -80,7 +82,15 @@ def test_a_client_waits_for_a_job_and_explains_errors(language, lab, tmp_path):
     assert again["cached"], "the client sent another request than it was given"
     assert float(answer) == again["result"]["links"][0]["generative"]
     eventually(lambda: lab.log().count('"status":202') > accepted)
-    starts = ["422 /model/strength: ", "422 /timelines/0/events/B", "401 ", "0.25", "502 <h1>Bad", "500 It crashed."]
+    starts = [
+        "422 /model/strength: ",
+        "422 /timelines/0/events/B",
+        "401 ",
+        "0.25",
+        "404 <h1>Not",
+        "409 It was",
+        "500 It crashed.",
+    ]
     assert [line[: len(start)] for line, start in zip(others, starts, strict=True)] == starts
 
 
