@@ -1,7 +1,6 @@
 """The Flask app."""
 
 from apispec.ext.marshmallow import MarshmallowPlugin
-from flask import Flask
 from flask_smorest import Api
 
 from service import openapi
@@ -9,6 +8,7 @@ from service.access.gate import guard
 from service.batches import batch_routes
 from service.docs_page import docs_routes
 from service.health import health_routes
+from service.http.async_flask import AsyncFlask
 from service.jobs import job_routes
 from service.monitoring.requests import watch_requests
 from service.monitoring.scrape import metrics_routes
@@ -23,8 +23,8 @@ class ProblemApi(Api):
     """Routes describe their own errors, which are problem documents."""
 
 
-def create_app(intake: Intake) -> Flask:
-    app = Flask(__name__, static_folder=None)
+def create_app(intake: Intake, room: WaitingRoom) -> AsyncFlask:
+    app = AsyncFlask(__name__, static_folder=None)
     app.config.update(
         API_TITLE="causaltime", API_VERSION=intake.version, OPENAPI_VERSION="3.1.0", OPENAPI_URL_PREFIX="/"
     )
@@ -34,7 +34,6 @@ def create_app(intake: Intake) -> Flask:
         **openapi.SECURITY,
     }
     api = ProblemApi(app, spec_kwargs=spec)
-    room = WaitingRoom(intake.settings.web_threads)
     for routes in (job_routes(intake, room), batch_routes(intake, room), health_routes(intake), metrics_routes(intake)):
         api.register_blueprint(routes)
     app.register_blueprint(docs_routes)

@@ -1,22 +1,23 @@
 """The routes for batches."""
 
+import asyncio
 import math
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from itertools import chain
 from typing import Any
 
 from flask import Response, request
 from flask_smorest import Blueprint
-from marshmallow import Schema, ValidationError
-from werkzeug.exceptions import BadRequest, Conflict, NotFound, UnsupportedMediaType
+from werkzeug.exceptions import Conflict, NotFound, UnsupportedMediaType
 
 from schemas import batch as batch_schemas
 from service import openapi
-from service.bodies import BATCH_BYTES, json_bytes, json_response, parse_json, parsing
+from service.bodies import BATCH_BYTES, json_response, parse_json, parsing, read_query, receive, receive_json
 from service.caller import current_caller
-from service.envelopes import ResultsQuerySchema, SubmitQuerySchema
+from service.envelopes import ListQuerySchema, ResultsQuerySchema, SubmitQuerySchema
+from service.http.threads import DOWNLOADS, LARGE_INPUTS, in_thread
 from service.uploads import uploaded_batch
 from service.waiting import USUAL_WAIT, WaitingRoom, come_back
 from workers import batches
@@ -25,7 +26,7 @@ from workers.intake import Intake
 from workers.operations import dumps
 from workers.records import Batch
 from workers.settings import MEGABYTE
-from workers.stores.interface import Unavailable
+from workers.stores.interface import Store, Unavailable
 
 DRY_RUN_ITEMS = 5000
 DRY_RUN_DEFAULTS_BYTES = 16 * MEGABYTE
@@ -34,67 +35,60 @@ DRY_RUN_DEFAULTS_BYTES = 16 * MEGABYTE
 _Accepted = tuple[Batch, dict[str, Any]]
 """With what its answer says of how any tables were read."""
 
-_MISSING = "There is no such batch. It may have expired or been deleted."
-
 
 def batch_routes(intake: Intake, room: WaitingRoom) -> Blueprint:
     routes = Blueprint("batches", __name__, url_prefix="/v1/batches", description="Whole studies at once")
+    store = intake.store
 
-    def find(batch_id: str, usual_wait: float) -> Batch:
-        with room.seat(usual_wait) as seconds:
-            if batch := batches.wait(intake, current_caller().name, batch_id, seconds):
-                return batch
-        raise NotFound(_MISSING)
+    async def wait(batch: Batch, usual: float) -> Batch:
+        look = partial(_find, store, batch.id)
+        return await room.wait(batch.id, batch, look, lambda seen: seen.ended, usual)
 
     @routes.route("", methods=["POST"])
     @routes.doc(**openapi.submit_batch())
-    def submit() -> Response:
-        if isinstance(accepted := _take_in(intake), Response):
+    async def submit() -> Response:
+        if isinstance(accepted := await _take_in(intake), Response):
             return accepted
         batch, read = accepted
         with suppress(Unavailable):
-            batch = find(batch.id, USUAL_WAIT)
+            batch = await wait(batch, USUAL_WAIT)
         if batch.ended:
             return json_response(_envelope(batch) | read, 200, {"Location": _url(batch)})
         return json_response(_envelope(batch) | read, 202, come_back(_url(batch)))
 
+    @routes.route("")
+    @routes.doc(**openapi.list_batches())
+    async def listing() -> Response:
+        query = read_query(ListQuerySchema())
+        limit = query["limit"]
+        found = await asyncio.to_thread(store.batches, current_caller().name, query["before"], limit + 1)
+        more = f"{request.script_root}/v1/batches?limit={limit}&before={found[limit - 1][0]}" if found[limit:] else None
+        return json_response({"batches": [_envelope(batch) for _, batch in found[:limit]], "next": more})
+
     @routes.route("/<batch_id>")
     @routes.doc(**openapi.batch())
-    def progress(batch_id: str) -> Response:
-        batch = find(batch_id, 0)
+    async def progress(batch_id: str) -> Response:
+        batch = await wait(await asyncio.to_thread(_find, store, batch_id), 0)
         return json_response(_envelope(batch), 200, None if batch.ended else {"Retry-After": "1"})
 
     @routes.route("/<batch_id>", methods=["DELETE"])
     @routes.doc(**openapi.delete_batch())
-    def delete(batch_id: str) -> Response:
-        if not (batch := intake.store.batch(current_caller().name, batch_id)):
-            raise NotFound(_MISSING)
-        if batch.ended:
-            intake.store.erase(batch.owner, batch.id)
-            return Response(status=204)
-        intake.store.cancel(batch.owner, batch.id)
-        return json_response(_envelope(find(batch_id, 0)))
+    async def delete(batch_id: str) -> Response:
+        return await asyncio.to_thread(_cancel_or_erase, store, batch_id)
 
     @routes.route("/<batch_id>/results")
     @routes.doc(**openapi.batch_results())
-    def results(batch_id: str) -> Response:
-        query = _query(ResultsQuerySchema())
-        if not (batch := find(batch_id, USUAL_WAIT)).ended:
-            # Part of a table is too easily taken for the whole.
-            raise Conflict(f"The batch is not finished. Poll {_url(batch)} until its status is done.")
-        if query["format"] == "csv":
-            stream, media_type = batches.csv_table(intake.store, batch, query["by"]), "text/csv; charset=utf-8"
-        else:
-            stream, media_type = batches.json_lines(intake.store, batch), "application/x-ndjson"
-        disposition = f'attachment; filename="{batch.id}.{query["format"]}"'
-        return Response(_started(stream), content_type=media_type, headers={"Content-Disposition": disposition})
+    async def results(batch_id: str) -> Response:
+        query = read_query(ResultsQuerySchema())
+        batch = await wait(await asyncio.to_thread(_find, store, batch_id), USUAL_WAIT)
+        return await in_thread(DOWNLOADS, _results, store, batch, query)
 
     return routes
 
 
-def _take_in(intake: Intake) -> _Accepted | Response:
+async def _take_in(intake: Intake) -> _Accepted | Response:
     """The batch that the request's body made, or the report of a dry run."""
-    query = _query(SubmitQuerySchema())
+    query = read_query(SubmitQuerySchema())
 
     def submit(given: batch_schemas.Batch) -> _Accepted | Response:
         if query["dry_run"]:
@@ -102,27 +96,49 @@ def _take_in(intake: Intake) -> _Accepted | Response:
             return json_response(dry_run(given, most, query["show"]))
         return batches.submit(intake, given, current_caller()), {"reading": given.reading} if given.reading else {}
 
-    if request.mimetype == "multipart/form-data":
+    def from_tables() -> _Accepted | Response:
         with uploaded_batch() as given:
             return submit(given)
-    if not request.is_json:
+
+    def from_json() -> _Accepted | Response:
+        with parsing(len(text := request.get_data(cache=False))):
+            return submit(batch_schemas.BatchSchema().load(parse_json(text)))
+
+    if request.mimetype == "multipart/form-data":
+        read, threads = from_tables, await receive(BATCH_BYTES)
+    elif request.is_json:
+        read, threads = from_json, await receive_json(BATCH_BYTES)
+    else:
         raise UnsupportedMediaType("Send JSON as application/json, or tables as multipart/form-data.")
-    with parsing(len(text := json_bytes(BATCH_BYTES))):
-        return submit(batch_schemas.BatchSchema().load(parse_json(text)))
+    return await in_thread(LARGE_INPUTS if query["dry_run"] else threads, read)
 
 
-def _started(stream: Iterator[bytes]) -> Iterator[bytes]:
-    """Read the first piece while an error can still be answered. A later one breaks the connection."""
-    return chain([next(stream, b"")], stream)
+def _find(store: Store, batch_id: str) -> Batch:
+    if not (batch := store.batch(current_caller().name, batch_id)):
+        raise NotFound("There is no such batch. It may have expired or been deleted.")
+    return batch
 
 
-def _query(schema: Schema) -> dict[str, Any]:
-    try:
-        return schema.load(request.args)
-    except ValidationError as error:
-        name, messages = next(iter(error.normalized_messages().items()))
-        known = ", ".join(schema.fields)
-        raise BadRequest(f"The query's {name[:60]!r}: {messages[0]} This route takes {known}.") from None
+def _cancel_or_erase(store: Store, batch_id: str) -> Response:
+    if (batch := _find(store, batch_id)).ended:
+        store.erase(batch.owner, batch.id)
+        return Response(status=204)
+    store.cancel(batch.owner, batch.id)
+    return json_response(_envelope(_find(store, batch_id)))
+
+
+def _results(store: Store, batch: Batch, query: dict[str, Any]) -> Response:
+    if not batch.ended:
+        # Part of a table is too easily taken for the whole.
+        raise Conflict(f"The batch is not finished. Poll {_url(batch)} until its status is done.")
+    if query["format"] == "csv":
+        stream, media_type = batches.csv_table(store, batch, query["by"]), "text/csv; charset=utf-8"
+    else:
+        stream, media_type = batches.json_lines(store, batch), "application/x-ndjson"
+    disposition = f'attachment; filename="{batch.id}.{query["format"]}"'
+    # The first piece is read while an error can still be answered. A later one breaks the connection.
+    started = chain([next(stream, b"")], stream)
+    return Response(started, content_type=media_type, headers={"Content-Disposition": disposition})
 
 
 def _url(batch: Batch) -> str:

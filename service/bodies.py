@@ -1,20 +1,22 @@
-"""Reading request bodies, and writing JSON."""
+"""Reading requests' bodies and queries, and writing JSON."""
 
 import codecs
 import gc
 import threading
 import traceback
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 import orjson
 from flask import Response, request
-from marshmallow import ValidationError
+from marshmallow import Schema, ValidationError
 from werkzeug.exceptions import BadRequest, RequestEntityTooLarge, UnsupportedMediaType
 
 from schemas.json_text import json_fault
+from service.http.threads import LARGE_INPUTS
 from workers.operations import dumps
 from workers.settings import MEGABYTE
 
@@ -23,6 +25,12 @@ BATCH_BYTES = 128 * MEGABYTE
 PUBLIC_BYTES = 256 * 1024
 CONTAINERS, BYTES_PER_CONTAINER = 3_000_000, 10
 """Objects and lists in a body; or one for each so many bytes, if that is more. Each `{},` takes 72 bytes once read."""
+
+SMALL_BYTES = PUBLIC_BYTES
+"""A larger body waits in a file, and is read in threads that live calls do not need."""
+
+RECEIVE = "causaltime.receive"
+"""Where a request's environ holds the server's way to fetch its body. Under plain WSGI, the body is already there."""
 
 _large_body = threading.Lock()
 
@@ -40,15 +48,21 @@ def too_large(limit: int) -> RequestEntityTooLarge:
     return RequestEntityTooLarge(f"The body is over the limit of {limit // MEGABYTE} MB. Send it in parts.")
 
 
-def json_bytes(limit: int) -> bytes:
+async def receive(limit: int) -> Executor | None:
+    """Wait for the body, unless its stated length rules it out. Returns the threads that it should be read in."""
+    limit_body(limit)
+    fetch = request.environ.get(RECEIVE)
+    if (size := await fetch(limit) if fetch else request.content_length or 0) > limit:
+        raise too_large(limit)
+    return LARGE_INPUTS if size > SMALL_BYTES else None
+
+
+async def receive_json(limit: int) -> Executor | None:
     if not request.is_json:
         raise UnsupportedMediaType("Send JSON, with the header Content-Type: application/json.")
     if request.headers.get("Content-Encoding", "identity") != "identity":
         raise UnsupportedMediaType("Send the body uncompressed.")
-    limit_body(limit)
-    if len(body := request.get_data(cache=False)) > limit:
-        raise too_large(limit)
-    return body
+    return await receive(limit)
 
 
 def parsing(size: int) -> AbstractContextManager[Any]:
@@ -87,6 +101,15 @@ def _containers(text: bytes) -> int:
     codes = np.frombuffer(text, np.uint8)
     pieces = np.array_split(codes, 1 + len(codes) // MEGABYTE)
     return sum(int(np.count_nonzero(piece == bracket)) for piece in pieces for bracket in b"[{")
+
+
+def read_query(schema: Schema) -> dict[str, Any]:
+    try:
+        return schema.load(request.args)
+    except ValidationError as error:
+        name, messages = next(iter(error.normalized_messages().items()))
+        known = ", ".join(schema.fields)
+        raise BadRequest(f"The query's {name[:60]!r}: {messages[0]} This route takes {known}.") from None
 
 
 def json_response(document: Any, status: int = 200, headers: Any = None) -> Response:

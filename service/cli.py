@@ -7,6 +7,7 @@ import click
 from service.score.commands import operation_command, score
 from workers.operations import OPERATIONS, warm_up
 from workers.records import LANES, Lane
+from workers.runners.resources import allow_many_files
 from workers.settings import BadSetting, Settings
 from workers.stores.interface import Unavailable
 from workers.version import engine_version
@@ -42,7 +43,8 @@ def worker(queue: Lane, concurrency: int | None) -> None:
         raise BadSetting("Set CAUSALTIME_REDIS_URL. Without Redis, `causaltime serve` runs its own workers.")
     logs.configure_logging()
     usual = settings.live_processes if queue == "live" else settings.bulk_processes
-    work(settings, engine_version(), queue, concurrency or usual)
+    if not work(settings, engine_version(), queue, concurrency or usual, logs.configure_logging):
+        sys.exit("Error: the worker stopped without being told to. Its log has the cause.")
 
 
 @commands.command("compile")
@@ -58,6 +60,7 @@ for operation in OPERATIONS.values():
 
 
 def main() -> None:
+    allow_many_files()
     try:
         commands()
     except (BadSetting, Unavailable) as error:

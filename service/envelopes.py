@@ -7,6 +7,8 @@ from marshmallow import Schema, fields, validate
 from schemas.tidy import TABLES
 from workers.dry_run import SHOWN
 
+_BEYOND_EVERY_SERIAL = 2**53
+
 
 def _described(description: str, **options: Any) -> dict[str, Any]:
     return {"required": True, "metadata": {"description": description}, **options}
@@ -30,9 +32,10 @@ class ProblemSchema(Schema):
 
 class JobSchema(Schema):
     id = fields.String(**_described("A hash of the resolved request, the engine's version and your key's name."))
-    status = fields.String(required=True, validate=validate.OneOf(["queued", "running", "done", "failed"]))
+    status = fields.String(required=True, validate=validate.OneOf(["queued", "running", "done", "failed", "cancelled"]))
     cached = fields.Boolean(**_described("Whether this call found the answer already there."))
-    url = fields.String(**_described("Where to poll."))
+    url = fields.String(**_described("Where to poll, and to cancel."))
+    progress = fields.Float(**_described("While it runs: the share that is done, from 0 to 1.", required=False))
     result = fields.Dict(**_described("The operation's result, once done.", required=False))
     error = fields.Nested(ProblemSchema)
 
@@ -52,6 +55,11 @@ class BatchStateSchema(Schema):
     progress = fields.Nested(ProgressSchema, required=True)
     expires_at = fields.DateTime(**_described("When the results will be erased. Put back when the batch ends."))
     reading = fields.Dict(**_described("In the answer to an upload: what was read and left out.", required=False))
+
+
+class BatchListSchema(Schema):
+    batches = fields.List(fields.Nested(BatchStateSchema), **_described("Newest first."))
+    next = fields.String(**_described("Where to get the next page, if there is one.", allow_none=True))
 
 
 class DryRunSchema(Schema):
@@ -74,6 +82,22 @@ class SubmitQuerySchema(Schema):
         load_default=SHOWN,
         validate=validate.Range(0, 5000),
         metadata={"description": "How many items a dry run lists in `first_items`."},
+    )
+
+
+class ListQuerySchema(Schema):
+    limit = fields.Integer(load_default=50, validate=validate.Range(1, 500), metadata={"description": "For a page."})
+    before = fields.Integer(
+        load_default=_BEYOND_EVERY_SERIAL,
+        validate=validate.Range(0, _BEYOND_EVERY_SERIAL),
+        metadata={"description": "Where the page begins, as the last page's `next` gives it."},
+    )
+
+
+class CancelQuerySchema(Schema):
+    ticket = fields.String(metadata={"description": "Which of the job's callers you are, as its `url` gives it."})
+    everyone = fields.Boolean(
+        load_default=False, metadata={"description": "Cancel it for all who share it. Not for a public key."}
     )
 
 

@@ -1,5 +1,7 @@
 """Probes, and what the service says of itself."""
 
+import asyncio
+
 from flask import Response
 from flask_smorest import Blueprint
 
@@ -31,14 +33,15 @@ def health_routes(intake: Intake) -> Blueprint:
     @routes.route("/readyz")
     @routes.doc(security=[])
     @routes.doc(**openapi.route("readyz", "Can it answer?", {200: openapi.content("Yes.", ReadinessSchema)}, 503))
-    def readyz() -> Response:
-        queues = intake.store.queues()
+    async def readyz() -> Response:
+        await asyncio.to_thread(intake.store.check)
+        queues = await asyncio.to_thread(intake.store.queues)
         states = {lane: queues.get(Queue(intake.version, lane), QueueState()) for lane in LANES}
         lanes = LaneSchema(many=True).dump(state._asdict() for state in states.values())
         by_name = dict(zip(LANES, lanes, strict=True))
         if states["live"].warm_workers:
             return json_response({"status": "ready", "lanes": by_name})
-        reason = "is warm yet" if states["live"].workers else f"of version {intake.version} is running"
+        reason = "has loaded its kernels yet" if states["live"].workers else f"of version {intake.version} is running"
         return problem_response(problem(503, f"No live worker {reason}.", lanes=by_name))
 
     @routes.route("/v1/info")

@@ -11,18 +11,16 @@ from pythonjsonlogger.orjson import OrjsonFormatter
 from workers.monitoring.context import LOG_CONTEXT
 from workers.settings import Settings
 
-_QUOTING = {"gunicorn.error": ("Invalid request", "Error handling request"), "waitress": ("Exception while serving",)}
-"""The servers' messages that go on to quote the request's path or headers."""
-
 GUNICORN_LOGS = {"root": {}, "handlers": {}, "loggers": {"gunicorn.error": {"level": "WARNING", "propagate": True}}}
 """Takes away gunicorn's own handlers, and leaves the root's."""
 
 
 class JsonLines(OrjsonFormatter):
     def add_fields(self, log_data: dict[str, Any], record: logging.LogRecord, message_dict: dict[str, Any]) -> None:
-        message = next(filter(record.message.startswith, _QUOTING.get(record.name, ())), record.message)
         time = datetime.fromtimestamp(record.created, UTC)
-        log_data.update(time=time, level=record.levelname, logger=record.name, pid=record.process, message=message)
+        log_data.update(
+            time=time, level=record.levelname, logger=record.name, pid=record.process, message=record.message
+        )
         log_data.update(LOG_CONTEXT.get())
         # Celery attaches whole tracebacks, with their messages, as extra fields.
         if record.name.startswith(("service.", "workers.")):

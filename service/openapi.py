@@ -24,7 +24,7 @@ _PROBLEMS = {
     401: "The service needs a key, and none or an unknown one was sent.",
     403: "The host, the page's origin or a public key does not allow this.",
     404: "It does not exist, has expired, or belongs to another key.",
-    409: "The batch has not finished.",
+    409: "The batch has not finished, or the job was cancelled.",
     413: "The body is too large.",
     415: "The body is of the wrong type.",
     422: "The request is invalid, or no structure can explain the data.",
@@ -65,12 +65,23 @@ def operation(row: Operation) -> Doc:
     )
     answers = {200: content("The finished job.", done), 202: content("Not finished yet.", envelopes.JobSchema)}
     body = {"required": True, "content": {"application/json": {"schema": schemas.RequestSchema}}}
-    return route(row.name, row.summary, answers, *_SUBMISSION, requestBody=body, parameters=[_PREFER])
+    return route(row.name, row.summary, answers, *_SUBMISSION, 409, requestBody=body, parameters=[_PREFER])
 
 
 def job() -> Doc:
     answers = {200: content("The job, finished or not.", envelopes.JobSchema)}
     return route("job", "Poll a job", answers, 404, 503, parameters=[_PREFER])
+
+
+def cancel_job() -> Doc:
+    answers = {200: content("The job: cancelled, unless it had ended or others want it.", envelopes.JobSchema)}
+    parameters = [_query(envelopes.CancelQuerySchema)]
+    return route("cancel_job", "Cancel a job", answers, 400, 403, 404, 503, parameters=parameters)
+
+
+def list_batches() -> Doc:
+    answers = {200: content("A page of them.", envelopes.BatchListSchema)}
+    return route("batches", "List your batches", answers, 400, 503, parameters=[_query(envelopes.ListQuerySchema)])
 
 
 def submit_batch() -> Doc:

@@ -1,18 +1,18 @@
-"""The HTTP servers: waitress with its own workers when embedded, and gunicorn in front of Redis when deployed."""
+"""Starting to serve: one process with its own workers when embedded, and several in front of Redis when deployed."""
 
-import logging
+import asyncio
 import signal
 import socket
 import threading
-from typing import Any
+from functools import partial
 
 import click
 import orjson
 
 from service.access.policy import Policy
-from service.app import create_app
-from service.logs import GUNICORN_LOGS, configure_logging
-from service.server_tuning import make_threads_light, read_refused_body
+from service.http import loop
+from service.http.threads import make_threads_light
+from service.logs import configure_logging
 from workers.records import Lane
 from workers.settings import BadSetting, Settings
 
@@ -45,9 +45,6 @@ def _greet(url: str, settings: Settings) -> None:
 
 
 def _serve_embedded(settings: Settings, version: str, listener: socket.socket, url: str) -> None:
-    import waitress
-
-    from service.waitress_errors import MOST_BUFFERED, ProblemChannel
     from workers.runners.local import LocalRunner
 
     def greet_when_ready() -> None:
@@ -58,58 +55,18 @@ def _serve_embedded(settings: Settings, version: str, listener: socket.socket, u
             _greet(url, settings)
 
     stopping = threading.Event()
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
+        signal.signal(stop, lambda *_: stopping.set())
     processes: dict[Lane, int] = {"live": settings.live_processes, "bulk": settings.bulk_processes}
     with LocalRunner(settings, version, processes, configure_logging) as runner:
         threading.Thread(target=greet_when_ready, daemon=True).start()
-        try:
-            server = waitress.create_server(
-                create_app(runner.intake),
-                sockets=[listener],
-                threads=settings.web_threads,
-                connection_limit=500,
-                asyncore_use_poll=True,
-                outbuf_high_watermark=2**20,
-                clear_untrusted_proxy_headers=False,
-                max_request_body_size=MOST_BUFFERED,
-                ident="causaltime",
-            )
-            server.channel_class = ProblemChannel
-            server.run()
-        except KeyboardInterrupt:
-            pass
-        finally:
-            stopping.set()
+        asyncio.run(loop.serve(runner.intake, listener, lambda: not stopping.is_set(), last_seconds=2))
 
 
 def _serve_deployed(settings: Settings, version: str, listener: socket.socket, url: str) -> None:
-    from gunicorn.app.base import BaseApplication
-
+    from service.http.gunicorn import Supervisor
     from workers.runners.celery import CeleryRunner
 
     CeleryRunner(settings, version)  # A bad URL is reported now, once, and not by each process.
-    options = {
-        "bind": f"fd://{listener.detach()}",
-        "worker_class": "gthread",
-        "workers": settings.web_processes,
-        "threads": settings.web_threads,
-        "keepalive": 75,
-        "timeout": 120,
-        "control_socket_disable": True,
-        "loglevel": "warning",
-        "post_request": read_refused_body,
-        "when_ready": lambda _: _greet(url, settings),
-    }
-
-    class Server(BaseApplication):
-        def load_config(self) -> None:
-            for name, value in options.items():
-                self.cfg.set(name, value)
-            self.cfg.set("logconfig_dict", GUNICORN_LOGS)
-
-        def load(self) -> Any:
-            return create_app(CeleryRunner(settings, version).intake)
-
-    Server().run()
+    greet = partial(_greet, url, settings)
+    Supervisor(lambda: CeleryRunner(settings, version).intake, listener, settings.web_processes, greet).run()

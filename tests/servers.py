@@ -72,7 +72,9 @@ class RedisServer:
 class Service:
     """The service in either mode, as a context manager. Keywords are settings, such as `lease_seconds=2`."""
 
-    def __init__(self, folder, mode="embedded", command=CAUSALTIME, redis=None, **settings):
+    def __init__(self, folder, mode="embedded", command=CAUSALTIME, redis=None, source=ROOT, **settings):
+        self.source = source
+        """The folder whose code is run."""
         self.folder, self.mode, self.command, self.port = Path(folder), mode, command, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.settings = {"live_processes": 1, "bulk_processes": 1, "web_processes": 1, **settings}
@@ -103,6 +105,7 @@ class Service:
             kill_tree(process)
         if self.redis:
             self.redis.stop()
+        (self.settings["data_dir"] / "reserve").unlink(missing_ok=True)
 
     def start(self, name, **settings):
         """Start a process whose name begins with its role: web, live or bulk."""
@@ -112,7 +115,7 @@ class Service:
             self.processes[name] = subprocess.Popen(
                 [*self.command, *arguments],
                 env=environment(**self.settings | settings),
-                cwd=ROOT,
+                cwd=self.source,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,

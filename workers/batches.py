@@ -2,6 +2,7 @@
 
 import math
 import secrets
+import threading
 import time
 import zlib
 from collections.abc import Iterator
@@ -19,7 +20,6 @@ from workers import chunks
 from workers.intake import Intake
 from workers.operations import OPERATIONS
 from workers.records import Batch, Caller, Job, Queue
-from workers.runners import calls_for
 from workers.stores.interface import Store
 
 ITEM_WORK = 700
@@ -56,7 +56,8 @@ def submit(intake: Intake, given: batch_schemas.Batch, caller: Caller) -> Batch:
     stored = RECORD_BYTES + len(header)
     charge = stored + sum(len(job.payload) for job in jobs) + int(total * expected.result_bytes)
     batch = Batch(batch_id, caller.name, total, charge, time.time() + intake.settings.batch_seconds, stored=stored)
-    intake.runner.call("bulk", calls_for(len(jobs), intake.store.accept_batch(batch, header, jobs)))
+    intake.store.accept_batch(batch, header, jobs)
+    intake.runner.call("bulk")
     return batch
 
 
@@ -85,10 +86,11 @@ def _result_bytes(question: Question) -> float:
 
 
 def wait(intake: Intake, owner: str, batch_id: str, seconds: float) -> Batch | None:
-    def look() -> Batch | None:
-        return intake.store.batch(owner, batch_id)
-
-    return intake.wait(batch_id, seconds, look, lambda batch: batch is None or batch.ended)
+    """The batch, once it has ended or the time is up."""
+    news = threading.Event()
+    with intake.store.endings.watching(batch_id, news.set):
+        news.wait(seconds)
+    return intake.store.batch(owner, batch_id)
 
 
 def json_lines(store: Store, batch: Batch) -> Iterator[bytes]:

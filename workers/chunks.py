@@ -13,6 +13,7 @@ from causaltime.model.errors import OverBudget
 from schemas.batch import Item, merged
 from workers import problems
 from workers.lease import Lease
+from workers.migrations import migrated
 from workers.monitoring import metrics
 from workers.monitoring.jobs import count_answers
 from workers.operations import OPERATIONS, dumps
@@ -82,23 +83,22 @@ def run(lease: Lease, store: Store) -> ChunkResult | None:
     count = len(outcomes)
     page = _page(start, items[:count], outcomes)
     length = max(1, int(count * CHUNK_SECONDS / max(time.process_time() - began, CHUNK_SECONDS)))
-    spare = {job_id: outcome for job_id, outcome in computed.items() if outcome.reusable}
+    spare = {job_id: outcome for job_id, outcome in computed.items() if outcome.reusable_by(chunk.queue.version)}
     return ChunkResult(
         page, cut(chunk, items[count:], start + count, length), spare, [outcome.status for outcome in outcomes]
     )
 
 
-def record(store: Store, settings: Settings, chunk: Job, result: ChunkResult) -> int:
-    """Store what became of a chunk, and return how many jobs now wait."""
+def record(store: Store, settings: Settings, chunk: Job, result: ChunkResult) -> None:
+    """Store what became of a chunk."""
     if result.page and not _has_room(store, settings, chunk, len(result.page.content)):
         result = failed(chunk, problems.NO_ROOM)
-    return advance(store, chunk, result)
+    advance(store, chunk, result)
 
 
-def advance(store: Store, chunk: Job, result: ChunkResult) -> int:
-    waiting = store.advance(chunk, result.page, result.rest, result.spare)
+def advance(store: Store, chunk: Job, result: ChunkResult) -> None:
+    store.advance(chunk, result.page, result.rest, result.spare)
     count_answers(chunk, result.statuses)
-    return waiting
 
 
 def _answer(
@@ -111,15 +111,15 @@ def _answer(
     requests = {}
     for item in items:
         try:
-            request, payload = operation.check(merged(defaults, item.fields))
+            request, payload = operation.check(migrated(merged(defaults, item.fields), lease.job))
             checked.append(job_id := operation.job_id(payload, version, owner))
             requests[job_id] = request
         except ValidationError as error:
-            checked.append(problems.invalid(error))
+            checked.append(problems.invalid(error, version=version))
         if time.process_time() > deadline:
             break
     found = zip(requests, store.outcomes(owner, list(requests)), strict=True)
-    known = {job_id: outcome for job_id, outcome in found if outcome and outcome.reusable}
+    known = {job_id: outcome for job_id, outcome in found if outcome and outcome.reusable_by(version)}
     deadline = time.process_time() + PATIENCE_SECONDS
     outcomes, computed = [], {}
     for entry in checked:

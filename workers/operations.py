@@ -71,7 +71,7 @@ class Operation:
         except OverBudget:
             raise
         except Refusal as refusal:
-            return problems.invalid(refusal)
+            return problems.invalid(refusal, version=version)
         except MemoryError:
             log.error("ran out of memory")
             return problems.OUT_OF_MEMORY
@@ -121,7 +121,7 @@ OPERATIONS = {
 
 
 def warm_up() -> bool:
-    """Whether all went well. If not, a worker still starts, so that jobs fail clearly rather than wait for ever."""
+    """Load every operation and its kernels, and return whether all went well."""
     sound = True
     for operation in OPERATIONS.values():
         try:

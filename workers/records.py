@@ -1,5 +1,6 @@
 """What the stores keep."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -7,6 +8,16 @@ Lane = Literal["live", "bulk"]
 LANES: tuple[Lane, ...] = ("live", "bulk")
 
 PLACE_BYTES = 128 * 1024
+
+REQUEST_FORMAT = 2
+"""What a stored request's fields, and the lack of them, mean. `migrations` brings earlier ones up to this."""
+
+FIRST_TICKET = ""
+"""That of whoever first asked for a job, unless with a public key. It is what a job's plain URL stands for."""
+
+CANCELLED_STATUS = 409
+
+_CLOSING_VERSION = re.compile(rb'"version":"([^"]*)"}$')
 
 
 class Caller(NamedTuple):
@@ -46,6 +57,7 @@ class Job:
     """How many times it has been started, not counting starts that were ended on purpose."""
     holder: str = ""
     """The process that holds its lease."""
+    format: int = REQUEST_FORMAT
 
     @property
     def places(self) -> int:
@@ -59,13 +71,36 @@ class Outcome(NamedTuple):
     status: int
     body: bytes
 
+    def reusable_by(self, version: str) -> bool:
+        """Whether asking that version again would end the same way.
+
+        A fault in the input would; a crash might not; nor might a job that another version took over and answered.
+        """
+        computed_by = _CLOSING_VERSION.search(self.body[-100:])
+        return self.status < 500 and not self.cancelled and (not computed_by or computed_by[1] == version.encode())
+
     @property
-    def reusable(self) -> bool:
-        """Whether asking again would end the same way. A fault in the input would; a crash might not."""
-        return self.status < 500
+    def cancelled(self) -> bool:
+        return self.status == CANCELLED_STATUS
 
 
-JobState = Outcome | Literal["queued", "running"]
+class UnderWay(NamedTuple):
+    status: Literal["queued", "running"]
+    progress: float = 0.0
+    """The share of a running job that is done, as of its lease's last renewal."""
+
+
+JobState = Outcome | UnderWay
+
+
+class Line(NamedTuple):
+    """One batch's jobs in a queue, or one owner's single jobs."""
+
+    owner: str
+    batch: str
+    running: int
+    set_aside: bool
+    """Whether the next of them has been set aside before."""
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,8 @@ class Settings:
     log_level: str = "info"
 
     web_processes: int = 2
-    web_threads: int = 64
+    web_threads: int = 8
+    stall_seconds: float = 30.0
     live_processes: int = 1 if CORES < 4 else 2
     bulk_processes: int = min(CORES, 8)
 
@@ -57,7 +58,7 @@ class Settings:
 
     @property
     def tick_seconds(self) -> float:
-        """How often leases are renewed and workers show that they are alive."""
+        """How often workers show that they are alive, and do their chores."""
         return min(1.0, self.lease_seconds / 5)
 
     @classmethod

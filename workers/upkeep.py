@@ -1,30 +1,28 @@
-"""The chores that every runner does once a tick. Between them they recover from any death or lost message."""
+"""The chores that every runner does once a tick. Between them they recover from any death, upgrade or lost call."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
-from workers import problems
 from workers.intake import Intake
 from workers.monitoring.tally import TALLY
-from workers.records import Lane, Queue
-from workers.runners import MOST_CALLS
-from workers.stores.interface import Unavailable
-from workers.worker import fail
-
-ABANDONED_LEASES = 3
-"""Another version's jobs fail once none of its workers has been seen for this many lease times."""
+from workers.records import REQUEST_FORMAT, Lane, Queue
+from workers.stores.interface import HEARTBEAT_TICKS, Unavailable
 
 log = logging.getLogger(__name__)
 
 
 class Upkeep:
-    def __init__(self, intake: Intake, name: str, warm_lanes: Callable[[], Mapping[Lane, bool]]) -> None:
+    def __init__(
+        self, intake: Intake, name: str, warm_lanes: Callable[[], Mapping[Lane, bool]], wake: Callable[[Lane], object]
+    ) -> None:
         """`warm_lanes` gives the lanes that this runner serves, and whether it is ready to work in each."""
         self._intake = intake
         self._name = name
         self._warm_lanes = warm_lanes
+        self._wake = wake
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._repeat, name="upkeep", daemon=True)
 
@@ -35,6 +33,8 @@ class Upkeep:
     def stop(self) -> None:
         self._stopping.set()
         self._thread.join()
+        with suppress(Unavailable):
+            self.beat()  # So that it does not pass for warm until its last beat lapses.
 
     def beat(self) -> None:
         for lane, warm in self._warm_lanes().items():
@@ -60,19 +60,21 @@ class Upkeep:
                 return
 
     def _look_over_queues(self, settled: bool) -> None:
-        intake = self._intake
+        intake, warm = self._intake, self._warm_lanes()
         for queue, state in intake.store.queues().items():
-            if not state.waiting:
+            if not (state.waiting and warm.get(queue.lane)):
                 continue
             if queue.version == intake.version:
-                if self._warm_lanes().get(queue.lane):
-                    intake.runner.call(
-                        queue.lane, min(state.waiting, MOST_CALLS) - intake.runner.unanswered(queue.lane)
-                    )
-            elif settled and state.unattended_seconds > ABANDONED_LEASES * intake.settings.lease_seconds:
-                self._fail_abandoned(queue)
+                self._wake(queue.lane)
+            elif settled and state.unattended_seconds > HEARTBEAT_TICKS * intake.settings.tick_seconds:
+                self._adopt(queue)
 
-    def _fail_abandoned(self, queue: Queue) -> None:
-        deadline = time.monotonic() + self._intake.settings.tick_seconds
-        while time.monotonic() < deadline and (claimed := self._intake.store.claim(queue, self._name)):
-            fail(self._intake.store, claimed[0], problems.SUPERSEDED)
+    def _adopt(self, orphaned: Queue) -> None:
+        """Take over the jobs of a version that has no worker left. They keep their ids, and so their URLs."""
+        intake = self._intake
+        deadline = time.monotonic() + intake.settings.tick_seconds
+        while time.monotonic() < deadline and (claimed := intake.store.claim(orphaned, self._name)):
+            if claimed[0].format > REQUEST_FORMAT:  # This version would misread it.
+                return intake.store.release(self._name, crashed=False)
+            intake.store.move(claimed[0], Queue(intake.version, orphaned.lane))
+            self._wake(orphaned.lane)

@@ -2,22 +2,21 @@
 
 import logging
 import math
-import os
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 import orjson
+from marshmallow import ValidationError
 
 from causaltime.model.errors import OverBudget
-from workers import chunks, problems
+from workers import chunks, problems, standby
 from workers.lease import Lease, LeaseKeeper
+from workers.migrations import migrated
 from workers.monitoring import metrics
 from workers.monitoring.jobs import count_answers, watching
 from workers.monitoring.tally import TALLY
 from workers.operations import OPERATIONS
 from workers.records import Job, Lane, Outcome, Queue
-from workers.runners import MOST_CALLS, calls_for
 from workers.settings import Settings
 from workers.stores.interface import Store, Unavailable
 
@@ -30,7 +29,6 @@ PUBLIC_RESULT_BYTES = 512 * 1024
 MOST_ATTEMPTS = 3
 
 log = logging.getLogger(__name__)
-Written = TypeVar("Written")
 
 
 def fail(store: Store, job: Job, outcome: Outcome) -> None:
@@ -45,28 +43,36 @@ def fail(store: Store, job: Job, outcome: Outcome) -> None:
 
 class Worker:
     def __init__(
-        self, settings: Settings, store: Store, queue: Queue, name: str, call: Callable[[Lane, int], bool]
+        self, settings: Settings, store: Store, queue: Queue, name: str, call: Callable[[Lane], None], is_standby: bool
     ) -> None:
         self._settings = settings
         self._store = store
         self._queue = queue
         self._name = name
         self._call = call
-        self._keeper = LeaseKeeper(store, settings, self._stop_overtime, self._stop_live_overtime)
+        self._is_standby = is_standby
+        self._keeper = LeaseKeeper(store, settings, self._review)
         TALLY.report_to(store)
 
-    def take_turn(self) -> None:
-        """Run the next job. If no other worker can be called to the jobs behind it, run those too."""
+    def take_turn(self, until: Callable[[], bool]) -> None:
+        """Run jobs until none is left."""
+        called_next = False
         try:
-            while claimed := self._store.claim(self._queue, self._name):
+            while not until() and (claimed := self._claim()):
                 job, waiting = claimed
-                handed_on = waiting < MOST_CALLS or self._call(self._queue.lane, 1)
+                if waiting and not called_next:
+                    self._call(self._queue.lane)
+                called_next = True  # Any job that arrives from now on makes its own call.
                 with self._keeper.keeping(job) as lease, watching(job):
                     self._run(lease)
-                if handed_on:
-                    return
         except Unavailable as error:
             log.warning("the store is unavailable: %s", error)
+
+    def _claim(self) -> tuple[Job, int] | None:
+        if not self._is_standby:
+            return self._store.claim(self._queue, self._name)
+        line = standby.neediest(self._store.lines(self._queue))
+        return self._store.claim(self._queue, self._name, line) if line else None
 
     def _run(self, lease: Lease) -> None:
         job = lease.job
@@ -89,22 +95,22 @@ class Worker:
         """A chunk of several items goes back to be run singly, since the fault may be that of only one."""
         if job.batch and chunks.size(job) > 1:
             self._store.release(self._name, crashed=True)
+            self._call("bulk")
         else:
             fail(self._store, job, outcome)
 
     def _run_request(self, lease: Lease) -> None:
         job = lease.job
-        operation = OPERATIONS[job.operation]
+        operation, version = OPERATIONS[job.operation], job.queue.version
         meter = lease.meter(LIVE_ALLOWANCE if job.queue.lane == "live" else math.inf)
         try:
-            outcome = operation.answer(operation.load(orjson.loads(job.payload)), meter, job.queue.version)
+            outcome = operation.answer(operation.load(migrated(orjson.loads(job.payload), job)), meter, version)
+        except ValidationError as error:  # Another version accepted it.
+            outcome = problems.invalid(error, version=version)
         except OverBudget:
-            metrics.OVERRUNS.add(amount=not lease.lost)
-            if not job.caller.live_only:
-                waiting = self._write(lease, lambda: self._store.move(job, Queue(job.queue.version, "bulk")))
-                self._call("bulk", calls_for(1, waiting))
-                return
-            outcome = problems.NOT_LIVE
+            if not lease.lost:
+                self._write(lease, lambda: self._leave_live_lane(job))
+            return
         if job.caller.live_only and len(outcome.body) > PUBLIC_RESULT_BYTES:
             outcome = problems.NOT_LIVE
         self._write(lease, lambda: self._store.finish(job, outcome))
@@ -112,12 +118,22 @@ class Worker:
 
     def _run_chunk(self, lease: Lease) -> None:
         if result := chunks.run(lease, self._store):
-            waiting = self._write(lease, lambda: chunks.record(self._store, self._settings, lease.job, result))
-            self._call("bulk", calls_for(len(result.rest), waiting))
+            self._write(lease, lambda: chunks.record(self._store, self._settings, lease.job, result))
+            if result.rest:
+                self._call("bulk")
 
-    def _write(self, lease: Lease, write: Callable[[], Written]) -> Written:
+    def _leave_live_lane(self, job: Job) -> None:
+        if job.caller.live_only:
+            self._store.finish(job, problems.NOT_LIVE)
+            count_answers(job, [problems.NOT_LIVE.status])
+        else:
+            self._store.move(job, Queue(job.queue.version, "bulk"))
+            self._call("bulk")
+        metrics.OVERRUNS.add()
+
+    def _write(self, lease: Lease, write: Callable[[], None]) -> None:
         """Keep trying, so that work finished while the store is down is not thrown away."""
-        lease.deadline = lease.cpu_deadline = math.inf
+        lease.computing = False
         deadline = time.monotonic() + self._settings.time_limit_seconds
         while True:
             try:
@@ -125,27 +141,21 @@ class Worker:
             except Unavailable:
                 if time.monotonic() > deadline:
                     raise
-                time.sleep(self._settings.tick_seconds)
+                time.sleep(self._settings.tick_seconds / 4)
 
-    def _stop_live_overtime(self, job: Job) -> None:
-        """Some work has escaped the meter, and other live calls are waiting. The answer will be the same in bulk."""
-        try:
-            log.warning(
-                "stopped a job that held the live lane", extra={"job": job.id, "request_id": job.caller.request_id}
-            )
-            metrics.OVERRUNS.add()
-            if job.caller.live_only:
-                fail(self._store, job, problems.NOT_LIVE)
-            else:
-                self._store.move(job, Queue(job.queue.version, "bulk"))  # Upkeep calls a worker to it.
-            TALLY.report()
-        finally:
-            os._exit(1)
-
-    def _stop_overtime(self, job: Job) -> None:
-        """Nothing can interrupt a kernel, so the process ends, and its runner starts another."""
-        try:
+    def _review(self, lease: Lease) -> None:
+        """Give up a running job that may not go on. This runs in the lease keeper's thread."""
+        job, settings, seconds = lease.job, self._settings, time.monotonic() - lease.began
+        about = {"job": job.id, "request_id": job.caller.request_id}
+        if seconds > settings.time_limit_seconds:
             self._fail_alone(job, problems.TIMED_OUT)
-            TALLY.report()
-        finally:
-            os._exit(1)
+        elif job.queue.lane == "live" and time.process_time() - lease.cpu_began > settings.live_seconds:
+            # Some work has escaped the meter, and other live calls are waiting. The answer will be the same in bulk.
+            log.warning("stopped a job that held the live lane", extra=about)
+            self._leave_live_lane(job)
+        elif self._is_standby and seconds > settings.tick_seconds and self._must_give_way(job):
+            log.info("set a job aside", extra=about)
+            self._store.set_aside(job)
+
+    def _must_give_way(self, job: Job) -> bool:
+        return standby.must_give_way(job, self._store.lines(job.queue))

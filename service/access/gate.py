@@ -1,5 +1,6 @@
 """The checks that every request passes before its route sees it."""
 
+import asyncio
 import re
 from functools import lru_cache
 from typing import Any
@@ -43,7 +44,7 @@ class Gate:
 
             self._rate_limit = RateLimit(settings)
 
-    def admit(self) -> Response | None:
+    async def admit(self) -> Response | None:
         policy, environ, endpoint = self._policy, request.environ, request.endpoint
         if endpoint in _PROBES and not policy.private:
             return None  # A load balancer's probe comes with any Host.
@@ -58,7 +59,7 @@ class Gate:
             if request.blueprint not in _PAGES:
                 environ[KEY] = key = self._key_of(environ)
                 if key.origins:
-                    self._check_public_use(key, request)
+                    await asyncio.to_thread(self._check_public_use, key, request)
         elif environ["REQUEST_METHOD"] not in ("GET", "HEAD"):
             self._check_page(environ)
         return None
@@ -91,7 +92,7 @@ class Gate:
         client = client_of(asked.remote_addr or "", asked.headers.get("X-Forwarded-For", ""), self._policy.proxies)
         self._rate_limit.count(key.name, client)
         if asked.url_rule and asked.blueprint != "jobs" and asked.endpoint != "service.info":
-            raise Forbidden("A public key is good only for small live calls and for polling them.")
+            raise Forbidden("A public key is good only for small live calls and for polling or cancelling them.")
 
 
 def _allow_origins(app: Flask, origins: frozenset[str]) -> None:

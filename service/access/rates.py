@@ -12,7 +12,7 @@ from werkzeug.exceptions import TooManyRequests
 from workers.settings import Settings
 from workers.stores.interface import Unavailable
 from workers.stores.redis import PREFIX
-from workers.stores.redis_client import connect
+from workers.stores.redis_client import connect, reason
 
 
 class RateLimit:
@@ -33,7 +33,7 @@ class RateLimit:
                 return
             free_at = self._limiter.get_window_stats(self._rate, key_name, client).reset_time
         except RedisError as error:
-            raise Unavailable(f"Redis: {type(error).__name__}") from error
+            raise Unavailable(reason(error)) from error
         raise TooManyRequests(
             f"A public key allows each address {self._rate.amount} calls a minute, and this one has used them.",
             retry_after=max(1, math.ceil(free_at - time.time())),

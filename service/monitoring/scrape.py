@@ -1,6 +1,6 @@
 """GET /metrics. Everything comes from the store, so any web process speaks for the whole service."""
 
-import time
+import asyncio
 from collections.abc import Iterator
 
 from flask import Response
@@ -31,9 +31,10 @@ def metrics_routes(intake: Intake) -> Blueprint:
 
     @routes.route("/metrics")
     @routes.doc(**openapi.route("metrics", "Latency, queues, the cache, compute time and failures", {200: answer}))
-    def scrape() -> Response:
-        time.sleep(1.5 * REPORT_SECONDS)  # So that every process has reported what happened before this call.
-        return Response(generate_latest(ServiceCollector(intake)), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+    async def scrape() -> Response:
+        await asyncio.sleep(1.5 * REPORT_SECONDS)  # So that every process has reported what came before this call.
+        text = await asyncio.to_thread(generate_latest, ServiceCollector(intake))
+        return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     TALLY.report_to(intake.store)
     return routes

@@ -13,6 +13,7 @@ from service.access.addresses import client_of
 from service.access.policy import Policy
 from service.app import create_app
 from service.bodies import PUBLIC_BYTES
+from service.waiting import WaitingRoom
 from tests.servers import CAUSALTIME, ROOT, environment
 from tests.service.questions import MODEL, SPACE, batch, question
 from workers.runners.local import LocalRunner
@@ -28,7 +29,7 @@ LAB, PUBLIC = {"Authorization": "Bearer s3cret:with:colons"}, {"Authorization": 
 def serving(tmp_path):
     def client(**settings):
         intake = LocalRunner(Settings(data_dir=tmp_path, **settings), "version", {}, print).intake
-        made = create_app(intake).test_client()
+        made = create_app(intake, WaitingRoom(intake.store.endings, 1)).test_client()
         made.environ_base["HTTP_PREFER"] = "respond-async"
         made.queued = lambda: intake.store.usage().places
         return made

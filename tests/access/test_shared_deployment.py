@@ -182,7 +182,7 @@ def test_logs_and_metrics_quote_nothing_that_was_sent(shared):
     with socket.create_connection(("127.0.0.1", shared.port)) as connection:
         connection.sendall(f"GET / HTTP/1.1\r\nAuthorization Bearer {OURS}\r\n\r\n".encode())
         assert b" 400 " in connection.recv(100)
-    assert "Invalid request" in [line["message"] for line in lines(shared, "web")]
+    assert "unreadable request" in [line["message"] for line in lines(shared, "web")]
     assert "hush" not in "".join([shared.get("/metrics").text, *map(shared.log, shared.processes)]).lower()
 
 

@@ -41,14 +41,14 @@ class FaultyService(Service):
     def go(self):
         (self.folder / "go").touch()
 
-    def send(self, path, body):
-        response = self.post(path, body, wait=0)
+    def send(self, path, body, **options):
+        response = self.post(path, body, wait=0, **options)
         assert response.status_code in (200, 202), response.text
         return response.json()["url"]
 
-    def pause_in_a_job(self):
-        asked, before = question(options={"seed": PAUSE}), len(self.starts())
-        url = self.send("/v1/posterior", asked)
+    def pause_in_a_job(self, seed=PAUSE, **options):
+        asked, before = question(options={"seed": seed}), len(self.starts())
+        url = self.send("/v1/posterior", asked, **options)
         eventually(lambda: len(self.starts()) > before)
         return asked, url
 
@@ -58,16 +58,16 @@ class FaultyService(Service):
         eventually(lambda: len(self.starts()) > before)
         return sent, url
 
-    def ended(self, url):
+    def ended(self, url, **options):
         def look():
-            state = self.get(url, wait=1).json()
+            state = self.get(url, wait=1, **options).json()
             assert state["status"] != 404
             return state if state["status"] in ("done", "failed", "cancelled") else None
 
         return eventually(look)
 
-    def assert_job_right(self, asked, url):
-        assert_right(asked, self.ended(url)["result"])
+    def assert_job_right(self, asked, url, **options):
+        assert_right(asked, self.ended(url, **options)["result"])
 
     def errors_of_batch(self, sent, url):
         """The status of each failed item by its place. Every other item must be there, once, and right."""

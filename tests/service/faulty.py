@@ -1,10 +1,13 @@
 """causaltime's command line, with an engine that misbehaves on certain seeds before it gives its usual answer."""
 
+import multiprocessing
 import os
 import signal
 import time
 from dataclasses import replace
 from pathlib import Path
+
+from marshmallow import ValidationError
 
 from service import cli
 from tests.service.questions import question
@@ -13,6 +16,10 @@ from workers.worker import LIVE_ALLOWANCE
 
 PAUSE, DIE, EXHAUST_MEMORY, SPIN, SPIN_WITH_GIL, OVERRUN, BLOAT = range(101, 108)
 HOG, OVERREACH, UNREADABLE = 108, 109, 110
+LONG, LONG_AND_DEAF = 111, 112
+"""They pause in the bulk lane. The second heeds no meter, like a kernel."""
+RETIRED = 113
+"""The version "new" refuses it."""
 
 
 def posterior(asked, meter):
@@ -23,11 +30,15 @@ def posterior(asked, meter):
     from causaltime.model.answer import Caveat
 
     seed, folder = asked.options.seed, Path(os.environ["CAUSALTIME_DATA_DIR"]).parent
+    if seed in (LONG, LONG_AND_DEAF):
+        meter.spend(LIVE_ALLOWANCE + 1)
     if seed >= PAUSE:
         with (folder / "starts").open("a") as starts:
             print(seed, os.getpid(), file=starts)
-    while seed == PAUSE and not (folder / "go").exists():
-        meter.spend(0)
+    while seed in (PAUSE, LONG, LONG_AND_DEAF) and not (folder / "go").exists():
+        meter.done = 0.25
+        if seed != LONG_AND_DEAF:
+            meter.spend(0)
         time.sleep(0.01)
     if seed == DIE:
         os.kill(os.getpid(), signal.SIGKILL)
@@ -64,7 +75,15 @@ def check(operation, body, usual=Operation.check):
     return task
 
 
+def load(operation, body, usual=Operation.load):
+    request = usual(operation, body)
+    if request.options.seed == RETIRED and cli.engine_version() == "new":
+        raise ValidationError({"options": {"seed": ["This seed is retired."]}})
+    return request
+
+
 def install():
+    Operation.load = load
     Operation.check = check
     row = replace(OPERATIONS["posterior"], compute=f"{__spec__.name}:posterior", warm_up=f"{__spec__.name}:warm_up")
     OPERATIONS.clear()
@@ -75,4 +94,5 @@ def install():
 if __name__ in ("__main__", "__mp_main__"):
     install()
 if __name__ == "__main__":
+    multiprocessing.set_start_method(os.environ.get("CAUSALTIME_PRETEND_START_METHOD"))
     cli.main()

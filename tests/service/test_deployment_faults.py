@@ -2,12 +2,17 @@
 
 import signal
 
+import orjson
 import pytest
 
 from tests.conftest import need_redis
-from tests.servers import eventually, kill_tree
-from tests.service.faults import FaultyService
-from tests.service.questions import assert_right, batch, question
+from tests.servers import eventually, free_port, kill_tree
+from tests.service.faults import LEASE_SECONDS, FaultyService, batch_with
+from tests.service.faulty import RETIRED
+from tests.service.questions import batch, question
+from workers.operations import OPERATIONS
+from workers.records import REQUEST_FORMAT, Caller, Job, Queue
+from workers.runners.celery import CeleryRunner
 from workers.settings import Settings
 from workers.stores.redis import PREFIX, RedisStore
 
@@ -25,6 +30,16 @@ def assert_unavailable(faulty):
         assert (refused.status_code, refused.headers["Retry-After"]) == (503, "5")
         assert refused.elapsed.total_seconds() < 5
     assert faulty.get("/healthz").status_code == 200
+
+
+def store_of(faulty):
+    return RedisStore(Settings(redis_url=faulty.redis.url, lease_seconds=LEASE_SECONDS))
+
+
+def leave_for_old_version(faulty, asked):
+    """As a web process that has yet to be replaced would."""
+    intake, operation = CeleryRunner(store_of(faulty).settings, "old").intake, OPERATIONS["posterior"]
+    return f"/v1/jobs/{intake.submit(operation, operation.check(asked), Caller('anyone')).job_id}"
 
 
 def test_a_worker_killed_in_mid_batch_loses_nothing(faulty):
@@ -46,6 +61,15 @@ def test_sigterm_lets_a_long_job_finish_once(faulty):
     faulty.go()
     faulty.assert_job_right(asked, url)
     assert (faulty.processes["live"].wait(60), len(faulty.starts())) == (0, 1)
+
+
+def test_sigquit_hands_a_job_back_at_once(faulty):
+    asked, url = faulty.pause_in_a_job()
+    faulty.processes["live"].send_signal(signal.SIGQUIT)
+    assert (faulty.processes["live"].wait(60), faulty.get(url).json()["status"]) == (0, "queued")
+    faulty.go()
+    faulty.revive()
+    faulty.assert_job_right(asked, url)
 
 
 def test_work_that_ends_while_redis_is_down_is_stored_when_it_returns(faulty):
@@ -81,6 +105,7 @@ def test_a_full_redis_refuses_new_work_and_finishes_what_it_took(faulty):
     faulty.redis.client.config_set("maxmemory", 1)
     try:
         assert_unavailable(faulty)
+        assert "memory is full" in faulty.get("/readyz").json()["detail"]
         faulty.go()
         for each in (job, *waiting):
             faulty.assert_job_right(*each)
@@ -101,29 +126,62 @@ def test_a_lost_message_only_delays_a_job(faulty):
     faulty.assert_job_right(*second)
 
 
-def test_old_and_new_versions_run_side_by_side(faulty):
+def test_old_and_new_versions_run_side_by_side_and_the_new_takes_over_what_is_left(faulty):
     cached = faulty.post("/v1/posterior", asked := question()).json()
     old_job = faulty.pause_in_a_job()
     kill_tree(faulty.processes.pop("bulk"))
-    stranded = (sent := batch(3), faulty.send("/v1/batches", sent))
+    stranded = (sent := batch_with(RETIRED, size=3, at=1), faulty.send("/v1/batches", sent))
     kill_tree(faulty.processes["web"])
-    faulty.start("web", pretend_version="new")
+    for name in ("web", "live-new", "bulk-new"):
+        faulty.start(name, pretend_version="new")
+    left = (waiting := question(), leave_for_old_version(faulty, waiting))
+    retired = leave_for_old_version(faulty, question(options={"seed": RETIRED}))
 
-    accepted = eventually(lambda: faulty.post("/v1/posterior", asked, wait=0)).json()
-    assert (accepted["cached"], accepted["id"] == cached["id"]) == (False, False)
+    again = eventually(lambda: faulty.post("/v1/posterior", asked)).json()
+    assert (again["cached"], again["id"] == cached["id"], again["result"]["version"]) == (False, False, "new")
+    assert faulty.errors_of_batch(*stranded) == {1: 422}
+    assert faulty.get(left[1]).json()["status"] == "queued", "its own version has a worker"
+    faulty.processes["live"].terminate()
+    eventually(lambda: not store_of(faulty).queues()[Queue("old", "live")].warm_workers)
     faulty.go()
     assert faulty.ended(old_job[1])["result"]["version"] == "old"
-    assert faulty.get(accepted["url"], wait=0.5).json()["status"] == "queued"
+    faulty.assert_job_right(*left)
+    assert faulty.ended(left[1])["result"]["version"] == "new"
+    assert faulty.ended(retired)["error"]["detail"] == "/options/seed: This seed is retired."
 
-    faulty.start("live-new", pretend_version="new")
-    result = faulty.ended(accepted["url"])["result"]
-    assert_right(asked, result)
-    assert result["version"] == "new"
-    assert faulty.errors_of_batch(*stranded) == {0: 503, 1: 503, 2: 503}
-
-    kill_tree(faulty.processes.pop("live-new"))
+    for name in ("live-new", "bulk-new"):
+        kill_tree(faulty.processes.pop(name))
     kill_tree(faulty.processes["web"])
     faulty.start("bulk")
+    faulty.revive()
+    rolled_back = faulty.post("/v1/posterior", waiting).json()
+    assert (rolled_back["url"], rolled_back["cached"], rolled_back["result"]["version"]) == (left[1], False, "old")
+
+
+def test_work_of_a_later_format_is_left_for_a_version_that_can_read_it(faulty):
+    store, payload = store_of(faulty), orjson.dumps(question())
+    for name, its_format in (("later", REQUEST_FORMAT + 1), ("same", REQUEST_FORMAT)):
+        store.accept(Job(name, Caller("anyone"), Queue(name, "live"), "posterior", payload, format=its_format), "")
+    assert faulty.ended("/v1/jobs/same")["status"] == "done"
+    assert faulty.get("/v1/jobs/later", wait=0.5).json()["status"] in ("queued", "running")
+    assert faulty.request("DELETE", "/v1/jobs/later").json()["status"] == "cancelled"
+
+
+def test_workers_outlast_a_failover_and_listen_again(faulty):
+    """Redis is demoted, which throws out those who are blocked on it, and is then promoted."""
+    job, client = faulty.pause_in_a_job(), faulty.redis.client
+    client.replicaof("127.0.0.1", free_port())
+    try:
+        faulty.go()
+        assert_unavailable(faulty)
+        assert "replica" in faulty.get("/readyz").json()["detail"]
+        eventually(lambda: faulty.log("bulk").count("Connection to broker lost") > 1)
+    finally:
+        client.replicaof("no", "one")
+    faulty.assert_job_right(*job)
+    eventually(lambda: sum(each["cmd"] == "brpop" for each in client.client_list()) == 2)
+    assert [process.poll() for process in faulty.processes.values()] == [None] * 3
+    faulty.assert_working()
 
 
 def test_every_key_in_redis_carries_the_format(faulty):
@@ -133,7 +191,7 @@ def test_every_key_in_redis_carries_the_format(faulty):
 
 
 def test_a_redis_that_would_lose_work_is_noticed(faulty):
-    store, client = RedisStore(Settings(redis_url=faulty.redis.url)), faulty.redis.client
+    store, client = store_of(faulty), faulty.redis.client
     assert store.hazards() == []
     client.config_set("maxmemory", "1gb", "maxmemory-policy", "allkeys-lru", "appendonly", "no")
     try:

@@ -106,6 +106,18 @@ def test_delete_cancels_and_then_erases(service):
     assert service.post("/v1/batches", batch(1)).json()["status"] == "done"
 
 
+def test_batches_are_listed_newest_first_in_pages(service):
+    sent = [service.post("/v1/batches", batch(1)).json() for _ in range(3)]
+    listed, page = [], {"next": "/v1/batches?limit=2"}
+    while page["next"]:
+        page = service.get(page["next"]).json()
+        assert 1 <= len(page["batches"]) <= 2
+        listed += page["batches"]
+    assert listed[:3] == sent[::-1]
+    assert listed == service.get("/v1/batches?limit=500").json()["batches"]
+    assert "limit" in service.get("/v1/batches?limit=0").json()["detail"]
+
+
 def test_a_faulty_envelope_or_query_is_refused_whole(embedded):
     assert embedded.post("/v1/batches", {"items": []}).status_code == 422
     assert embedded.post("/v1/batches", data="a,b").status_code == 415

@@ -3,9 +3,11 @@
 import http.client
 import json
 import re
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 import requests
@@ -107,6 +109,12 @@ def test_unknown_routes_jobs_and_methods_are_problems(service):
     assert "POST" in wrong.headers["Allow"]
 
 
+@pytest.mark.parametrize("path", ["/v1/info", "/docs/swagger-ui.css"])
+def test_head_gives_the_length_and_no_body(embedded, path):
+    head, whole = embedded.request("HEAD", path), embedded.get(path)
+    assert (head.content, int(head.headers["Content-Length"])) == (b"", len(whole.content))
+
+
 def test_probes_and_info(service):
     assert service.get("/healthz").json() == {"status": "ok"}
     assert service.get("/readyz").json()["lanes"]["live"]["warm_workers"] == 1
@@ -139,7 +147,7 @@ from tests.service.questions import batch, question
 from workers.runners.local import LocalRunner
 from workers.settings import Settings
 runner = LocalRunner(Settings(data_dir=Path({str(tmp_path)!r})), "version", {{}}, print)
-client = servers.create_app(runner.intake).test_client()
+client = servers.loop.create_app(runner.intake, servers.loop.WaitingRoom(runner.store.endings, 1)).test_client()
 for scheme in ("event", "rate", "summary"):
     asked = question(scheme=scheme)
     assert client.post("/v1/posterior", json=asked, headers={{"Prefer": "wait=0"}}).status_code in (202, 422)
@@ -163,9 +171,31 @@ def test_a_bad_setting_is_named(value):
         Settings.from_environment({"CAUSALTIME_LEASE_SECONDS": value})
 
 
-def test_a_body_far_too_large_is_refused_before_it_is_sent(service):
-    connection = http.client.HTTPConnection("127.0.0.1", service.port, timeout=60)
-    connection.request("POST", "/v1/batches", headers=JSON | {"Content-Length": str(2**40)})
-    with connection.getresponse() as response:
-        assert (response.status, "128 MB" in json.load(response)["detail"]) == (413, True)
-    connection.close()
+@pytest.mark.parametrize(
+    ("path", "size", "limit"), [("batches", 2**40, "128 MB"), ("posterior", REQUEST_BYTES + 1, "32 MB")]
+)
+@pytest.mark.parametrize("expect", [{}, {"Expect": "100-continue"}])
+def test_a_body_too_large_is_refused_before_it_is_sent(service, path, size, limit, expect):
+    with closing(http.client.HTTPConnection("127.0.0.1", service.port, timeout=60)) as connection:
+        connection.request("POST", f"/v1/{path}", headers=JSON | expect | {"Content-Length": str(size)})
+        with connection.getresponse() as response:
+            assert (response.status, limit in json.load(response)["detail"]) == (413, True)
+
+
+def test_a_client_that_asks_leave_to_send_its_body_is_given_it(service):
+    body = json.dumps(question()).encode()
+    head = "POST /v1/posterior HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nPrefer: wait=60\r\n"
+    with socket.create_connection(("127.0.0.1", service.port), timeout=60) as connection:
+        connection.sendall(f"{head}Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n".encode())
+        assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        connection.sendall(body)
+        assert connection.recv(100).startswith(b"HTTP/1.1 200")
+
+
+@pytest.mark.parametrize(
+    ("query", "headers"),
+    [("", {"Cookie": "x" * 40_000}), ("", {f"X-{n}": "1" for n in range(200)}), ("x" * 9000, {})],
+    ids=["long", "many", "url"],
+)
+def test_a_head_too_large_is_a_problem_too(service, query, headers):
+    assert "limits" in problem_of(service.get(f"/v1/info?{query}", headers=headers), 431)["detail"]

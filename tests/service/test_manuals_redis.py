@@ -1,17 +1,22 @@
 """Redis, its certificates and its URL, each made from the text of docs/deployment.md, on loopback."""
 
 import subprocess
+from contextlib import suppress
+from uuid import uuid4
 
 import pytest
+from kombu.exceptions import OperationalError
 
 from tests.conftest import need_redis
 from tests.docs.test_manual import FENCED, PAGES
 from tests.servers import RedisServer, free_port
 from tests.service.faults import FaultyService
 from tests.service.questions import batch, question
+from workers.runners.broker import celery_app
 from workers.runners.celery import CeleryRunner
 from workers.settings import Settings
 from workers.stores.interface import Unavailable
+from workers.stores.redis import PREFIX
 
 
 @pytest.fixture(scope="module")
@@ -29,28 +34,35 @@ def secured(tmp_path_factory):
     server.stop()
 
 
-def connected(url):
+def connected(server, url):
     """Whether the store's connection works, and whether Celery's does."""
-    runner = CeleryRunner(Settings(redis_url=url), "unserved")
+    runner, name = CeleryRunner(Settings(redis_url=url), "unserved"), f"{PREFIX}calls:{uuid4()}"
+    with suppress(OperationalError), celery_app(runner.intake.settings).connection_for_write() as broker:
+        broker.ensure_connection(max_retries=0).SimpleQueue(name).put("call")
     try:
-        runner.intake.store.queues()
-    except Unavailable:
-        return False, runner.call("live", 1)
-    return True, runner.call("live", 1)
+        runner.store.check()
+    except Unavailable as error:
+        assert "certificate" in str(error)
+        return False, server.client.exists(name)
+    return True, server.client.exists(name)
 
 
 def test_both_connections_check_the_certificate_unless_told_not_to(secured):
     bare, misnamed = secured.url.partition("?")[0], secured.url.replace("127.0.0.1", "localhost")
-    assert connected(secured.url) == (True, True)
-    assert connected(bare) == connected(misnamed) == (False, False)
-    assert connected(f"{bare}?ssl_cert_reqs=none") == connected(f"{misnamed}&ssl_check_hostname=no") == (True, True)
+    assert connected(secured, secured.url) == (True, True)
+    assert connected(secured, bare) == connected(secured, misnamed) == (False, False)
+    assert (
+        connected(secured, f"{bare}?ssl_cert_reqs=none")
+        == connected(secured, f"{misnamed}&ssl_check_hostname=no")
+        == (True, True)
+    )
 
 
 @pytest.mark.parametrize("variable", ["CELERY_BROKER_URL", "CELERY_BROKER_WRITE_URL", "CELERY_RESULT_BACKEND"])
 def test_celerys_own_variables_redirect_nothing(secured, monkeypatch, variable):
     monkeypatch.setenv(variable, f"redis://127.0.0.1:{free_port()}/0")
     runner = CeleryRunner(Settings(redis_url=secured.url), variable)
-    assert runner.call("live", 1)
+    runner.call("live")
     assert secured.client.llen(runner.queue_name("live")) == 1
 
 

@@ -2,11 +2,9 @@
 
 import os
 import signal
-from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-import requests
 
 from tests.servers import eventually
 from tests.service.faults import LEASE_SECONDS, FaultyService, batch_with
@@ -16,7 +14,7 @@ from tests.service.questions import assert_right, batch, question
 
 @pytest.fixture(scope="module")
 def running(mode, tmp_path_factory):
-    settings = {"key_queue_places": 12, "key_storage_mb": 1, "web_threads": 8}
+    settings = {"key_queue_places": 12, "key_storage_mb": 1}
     with FaultyService(tmp_path_factory.mktemp("faults"), mode, **settings) as service:
         yield service
 
@@ -30,7 +28,7 @@ def test_a_child_killed_in_mid_batch_loses_nothing(faulty):
 
 def test_the_web_process_killed_in_mid_batch_loses_nothing(faulty):
     job, work = faulty.pause_in_a_job(), faulty.pause_in_a_batch()
-    children = psutil.Process(faulty.processes["web"].pid).children()
+    children = psutil.Process(faulty.processes["web"].pid).children(recursive=True)
     if faulty.mode == "deployed":
         for child in children:
             child.kill()
@@ -78,22 +76,11 @@ def test_a_job_that_outlasts_its_lease_time_runs_once_for_all_who_ask(faulty):
     assert len(faulty.starts()) == 1
 
 
-def test_live_calls_pass_a_stuck_batch_and_cancelling_frees_its_worker(faulty):
+def test_live_calls_pass_a_stuck_batch_which_can_be_cancelled(faulty):
     _, url = faulty.pause_in_a_batch()
     assert_right(asked := question(), faulty.post("/v1/posterior", asked).json()["result"])
     assert faulty.request("DELETE", url).json()["status"] == "cancelled"
     faulty.assert_working()
-
-
-def test_waiters_leave_threads_for_others(faulty):
-    _, url = faulty.pause_in_a_job()
-    with ThreadPoolExecutor(12) as threads:
-        options = {"headers": {"Prefer": "wait=60"}, "timeout": 99}
-        waiters = [threads.submit(requests.get, faulty.url + url, **options) for _ in range(12)]
-        eventually(lambda: sum(waiter.done() for waiter in waiters) == 6, seconds=30)
-        assert faulty.get("/healthz").status_code == 200
-        faulty.go()
-    assert sorted(waiter.result().json()["status"] for waiter in waiters) == ["done"] * 6 + ["running"] * 6
 
 
 def test_a_full_queue_refuses_more_and_finishes_what_it_took(faulty):
@@ -149,12 +136,13 @@ def test_a_child_that_cannot_be_replaced_at_once_is_replaced_later(faulty):
 def test_a_full_disk_refuses_new_work_and_loses_none(faulty):
     job = faulty.pause_in_a_job()
     web = psutil.Process(faulty.processes["web"].pid)
-    processes = [web, *web.children()]
+    processes = [web, *web.children(recursive=True)]
     for process in processes:  # To these processes alone, no file has room for another byte.
         process.rlimit(psutil.RLIMIT_FSIZE, (0, psutil.RLIM_INFINITY))
     faulty.go()
     refused = faulty.post("/v1/posterior", question())
     assert (refused.status_code, refused.headers["Retry-After"]) == (503, "5")
+    assert "store of jobs" in faulty.get("/readyz").json()["detail"]
     assert faulty.get(job[1], wait=0.5).json()["status"] == "running"
     for process in processes:
         process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))

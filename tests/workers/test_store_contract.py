@@ -4,18 +4,20 @@ import sqlite3
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 import pytest
 
 from tests.servers import eventually
-from workers.records import PLACE_BYTES, Batch, Caller, Job, Outcome, Page, Queue, Usage
+from workers.problems import CANCELLED
+from workers.records import FIRST_TICKET, PLACE_BYTES, Batch, Caller, Job, Line, Outcome, Page, Queue, UnderWay, Usage
 from workers.settings import MEGABYTE, Settings
 from workers.stores import open_store
-from workers.stores.interface import Full
+from workers.stores.interface import MOST_TICKETS, Full
 
 LIVE, BULK = Queue("v1", "live"), Queue("v1", "bulk")
+QUEUED, RUNNING = UnderWay("queued"), UnderWay("running")
 RESULT = Outcome(200, b'{"answer":1}')
 
 
@@ -38,9 +40,13 @@ def job(name, owner="lab", queue=LIVE, payload=b"\x00\xffrequest"):
     return Job(name, Caller(owner, "request"), queue, "posterior", payload)
 
 
+def accept(store, sent, ticket="ticket"):
+    return store.accept(sent, ticket)
+
+
 def add_batch(store, name, chunks, owner="lab", charge=1000):
     jobs = [replace(job(f"{name}.{index}", owner, BULK), batch=name) for index in range(chunks)]
-    return store.accept_batch(Batch(name, owner, chunks, charge, time.time() + 99, stored=10), b"brief", jobs)
+    store.accept_batch(Batch(name, owner, chunks, charge, time.time() + 99, stored=10), b"brief", jobs)
 
 
 def claim(store, queue=LIVE, holder="worker"):
@@ -49,7 +55,7 @@ def claim(store, queue=LIVE, holder="worker"):
 
 
 def run(store, name, outcome=RESULT):
-    store.accept(job(name))
+    accept(store, job(name))
     store.finish(claim(store), outcome)
 
 
@@ -60,11 +66,13 @@ def claim_after_lapse(store, queue=LIVE):
 def test_a_job_goes_from_queued_to_running_to_done(store):
     sent = replace(job("a"), caller=Caller("lab", "r1", live_only=True))
     assert store.report("lab", "a") is None
-    assert store.accept(sent) == 1
-    assert store.report("lab", "a") == "queued"
+    assert accept(store, sent)
+    assert store.report("lab", "a") == QUEUED
     held = replace(sent, attempts=1, holder="worker")
     assert store.claim(LIVE, "worker") == (held, 0)
-    assert store.report("lab", "a") == "running"
+    assert store.report("lab", "a") == RUNNING
+    assert store.renew(held, 0.25)
+    assert store.report("lab", "a") == UnderWay("running", 0.25)
     store.finish(held, RESULT)
     assert store.report("lab", "a") == RESULT
     assert store.outcomes("lab", ["b", "a"]) == [None, RESULT]
@@ -73,7 +81,7 @@ def test_a_job_goes_from_queued_to_running_to_done(store):
 
 def test_a_job_is_accepted_once_and_claimed_once_however_many_race(store):
     with ThreadPoolExecutor(6) as threads:
-        assert sum(threads.map(lambda n: store.accept(job(str(n // 6))) > 0, range(120))) == 20
+        assert sum(threads.map(lambda n: accept(store, job(str(n // 6))), range(120))) == 20
         claimed = [found.id for found in threads.map(lambda n: claim(store, holder=str(n)), range(40)) if found]
     assert sorted(claimed, key=int) == [str(n) for n in range(20)]
 
@@ -82,14 +90,14 @@ def test_a_refusal_is_kept_and_a_crash_is_run_again(store):
     run(store, "refused", Outcome(422, b"{}"))
     run(store, "crashed", Outcome(500, b"{}"))
     assert store.report("lab", "crashed") == Outcome(500, b"{}")
-    assert store.accept(job("refused")) == 0
-    assert store.accept(job("crashed")) == 1
-    assert store.report("lab", "crashed") == "queued"
+    assert not accept(store, job("refused"))
+    assert accept(store, job("crashed"))
+    assert store.report("lab", "crashed") == QUEUED
 
 
 def test_owners_see_and_end_only_their_own_work(store):
     run(store, "done")
-    store.accept(job("queued"))
+    accept(store, job("queued"))
     add_batch(store, "b", 1)
     assert store.report("other", "done") is store.report("other", "queued") is store.batch("other", "b") is None
     store.cancel("other", "b")
@@ -99,40 +107,40 @@ def test_owners_see_and_end_only_their_own_work(store):
 
 
 def test_lanes_and_versions_are_apart(store):
-    store.accept(job("a"))
+    accept(store, job("a"))
     assert claim(store, BULK) is claim(store, Queue("v2", "live")) is None
-    assert store.move(claim(store), BULK) == 1
+    store.move(claim(store), BULK)
     assert claim(store) is None
     assert claim(store, BULK).attempts == 1
 
 
 def test_a_lapsed_lease_passes_the_job_on_and_shuts_out_its_old_holder(make_store):
     store = make_store(lease_seconds=0.05)
-    store.accept(job("a"))
+    accept(store, job("a"))
     first = claim(store)
     second = claim_after_lapse(store)
     assert (second.id, second.attempts) == ("a", 2)
-    assert not store.renew(first)
+    assert not store.renew(first, 0)
     store.finish(first, Outcome(500, b"{}"))
     store.move(first, BULK)
-    assert store.report("lab", "a") == "running"
+    assert store.report("lab", "a") == RUNNING
     store.finish(second, RESULT)
     assert store.report("lab", "a") == RESULT
 
 
 def test_a_renewed_lease_does_not_lapse(make_store):
     brief, patient = make_store(lease_seconds=0.01), make_store()
-    brief.accept(job("renewed"))
-    brief.accept(job("left"))
-    assert patient.renew(claim(brief))
+    accept(brief, job("renewed"))
+    accept(brief, job("left"))
+    assert patient.renew(claim(brief), 0)
     claim(brief)
     assert claim_after_lapse(brief).id == "left"
 
 
 @pytest.mark.parametrize(("crashed", "attempts"), [(True, 2), (False, 1)])
 def test_only_a_crash_counts_as_an_attempt(store, crashed, attempts):
-    store.accept(job("a"))
-    store.accept(job("b"))
+    accept(store, job("a"))
+    accept(store, job("b"))
     claim(store, holder="gone")
     claim(store, holder="alive")
     store.release("gone", crashed)
@@ -143,8 +151,8 @@ def test_only_a_crash_counts_as_an_attempt(store, crashed, attempts):
 def test_owners_take_turns_and_so_do_their_batches(store):
     add_batch(store, "x", 3, "big")
     add_batch(store, "y", 3, "big")
-    store.accept(job("single", "big", BULK))
-    assert add_batch(store, "z", 2, "small") == 9
+    accept(store, job("single", "big", BULK))
+    add_batch(store, "z", 2, "small")
     order = [claim(store, BULK).id for _ in range(9)]
     assert order == ["x.0", "z.0", "y.0", "z.1", "single", "x.1", "y.1", "x.2", "y.2"]
 
@@ -153,7 +161,7 @@ def test_owners_take_turns_and_so_do_their_batches(store):
 def test_a_batch_of_long_items_waits_until_the_others_have_had_as_much_time(store, rival):
     def work(ticks):
         chunk = claim(store, BULK)
-        assert all(store.renew(chunk) for _ in range(ticks))
+        assert all(store.renew(chunk, 0) for _ in range(ticks))
         return chunk.batch
 
     add_batch(store, "long", 9)
@@ -170,7 +178,7 @@ def test_a_batch_gathers_pages_in_any_order_and_gives_back_unused_room(store):
     assert store.batch("lab", "b").status == "running"
     store.advance(third, Page(10, 0, 1, b"third"), [], {})
     store.advance(third, Page(10, 0, 1, b"third"), [], {})
-    assert store.advance(second, None, [replace(second, id="again", payload=b"rest")], {}) == 1
+    store.advance(second, None, [replace(second, id="again", payload=b"rest")], {})
     store.advance(first, Page(0, 1, 0, b"first"), [], {"item": RESULT})
     assert not store.batch("lab", "b").ended
     again = claim(store, BULK)
@@ -190,7 +198,7 @@ def test_cancelling_keeps_finished_pages_and_drops_the_rest(store):
     running = claim(store, BULK)
     add_batch(store, "other", 1)
     store.cancel("lab", "b")
-    assert not store.renew(running)
+    assert not store.renew(running, 0)
     store.advance(running, Page(1, 1, 0, b"late"), [], {})
     assert (store.batch("lab", "b").status, store.page_starts("b")) == ("cancelled", [0])
     assert store.claim(BULK, "worker")[1] == 0
@@ -205,13 +213,13 @@ def refusal(action):
 
 def test_the_queue_is_bounded_for_each_key_and_for_all(make_store):
     store = make_store(key_queue_places=2, queue_places=3)
-    store.accept(job("large", payload=b"x" * PLACE_BYTES))
-    assert refusal(lambda: store.accept(job("b"))) == refusal(lambda: add_batch(store, "b", 1)) == ("queue", True)
-    assert store.accept(job("large")) == 0
-    store.accept(job("c", "other"))
-    assert refusal(lambda: store.accept(job("d", "other"))) == ("queue", False)
+    accept(store, job("large", payload=b"x" * PLACE_BYTES))
+    assert refusal(lambda: accept(store, job("b"))) == refusal(lambda: add_batch(store, "b", 1)) == ("queue", True)
+    assert not accept(store, job("large"))
+    accept(store, job("c", "other"))
+    assert refusal(lambda: accept(store, job("d", "other"))) == ("queue", False)
     store.finish(claim(store), RESULT)
-    assert store.accept(job("b"))
+    assert accept(store, job("b"))
 
 
 def test_storage_is_bounded_but_never_stops_a_single_job(make_store):
@@ -220,9 +228,10 @@ def test_storage_is_bounded_but_never_stops_a_single_job(make_store):
     assert refusal(lambda: add_batch(store, "b", 1, charge=1)) == ("storage", True)
     assert refusal(lambda: add_batch(store, "b", 1, "other", MEGABYTE + 1)) == ("storage", False)
     add_batch(store, "b", 1, "other", MEGABYTE)
-    assert store.accept(job("single"))
+    assert accept(store, job("single"))
     store.erase("lab", "a")
-    assert add_batch(store, "c", 1, charge=2 * MEGABYTE)
+    add_batch(store, "c", 1, charge=2 * MEGABYTE)
+    assert store.usage().storage == 3 * MEGABYTE
 
 
 def test_the_cache_drops_spare_results_first_and_fresh_ones_never(make_store):
@@ -235,8 +244,8 @@ def test_the_cache_drops_spare_results_first_and_fresh_ones_never(make_store):
     run(store, "second", large)
     run(store, "third", Outcome(200, b"x" * 3500))
     assert (store.report("lab", "spare"), store.report("lab", "first").status) == (None, 200)
-    assert refusal(lambda: store.accept(job("more"))) == ("cache", True)
-    assert store.accept(job("more", "other"))
+    assert refusal(lambda: accept(store, job("more"))) == ("cache", True)
+    assert accept(store, job("more", "other"))
 
 
 def test_the_cache_drops_the_oldest_once_their_callers_have_had_time(make_store, monkeypatch):
@@ -271,20 +280,100 @@ def test_an_erased_batch_gives_its_room_back_to_the_disk(store, tmp_path):
     assert file.stat().st_size < MEGABYTE
 
 
-def test_waiting_ends_with_the_job(store):
-    store.accept(job("a"))
-    threading.Timer(0.05, store.finish, (claim(store), RESULT)).start()
-    began = time.monotonic()
-    while store.report("lab", "a") != RESULT:
-        store.wait("a", 60)
-    store.wait("a", 60)
-    assert time.monotonic() - began < 30
+def test_an_ending_wakes_only_those_who_wait_for_that_work(store):
+    woken = {name: threading.Event() for name in ("finished", "cancelled", "batch", "running")}
+    for name in ("finished", "running", "cancelled"):
+        accept(store, job(name))
+    add_batch(store, "batch", 1)
+    with ExitStack() as waiters:
+        for name, event in woken.items():
+            waiters.enter_context(store.endings.watching(name, event.set))
+        store.finish(claim(store), RESULT)
+        claim(store)
+        store.withdraw("lab", "cancelled", None, CANCELLED)
+        store.advance(claim(store, BULK), Page(0, 1, 0, b"page"), [], {})
+        assert woken["batch"].wait(60)
+    assert [name for name, event in woken.items() if not event.is_set()] == ["running"]
+    with store.endings.watching("finished", (late := threading.Event()).set):
+        assert late.is_set()
+
+
+@pytest.mark.parametrize("running", [False, True])
+def test_a_job_is_cancelled_when_its_last_ticket_is_given_up_and_can_be_run_again(store, running):
+    assert [accept(store, job("a"), ticket) for ticket in ("unused", "second", "third")] == [True, False, False]
+    held = running and claim(store)
+    for ticket in (FIRST_TICKET, FIRST_TICKET, "unused", "third", "third"):
+        store.withdraw("lab", "a", ticket, CANCELLED)
+    store.withdraw("other", "a", None, CANCELLED)
+    assert store.report("lab", "a") == (RUNNING if running else QUEUED)
+    store.withdraw("lab", "a", "second", CANCELLED)
+    assert (store.report("lab", "a"), store.usage(), store.lines(LIVE)) == (CANCELLED, Usage(0, 0), [])
+    assert not (held and store.renew(held, 0))
+    assert accept(store, job("a"))
+    assert store.claim(LIVE, "worker")[1] == 0
+
+
+def test_a_public_keys_job_has_no_ticket_that_can_be_guessed(store):
+    accept(store, replace(job("a"), caller=Caller("lab", live_only=True)), "given")
+    store.withdraw("lab", "a", FIRST_TICKET, CANCELLED)
+    assert store.report("lab", "a") == QUEUED
+    store.withdraw("lab", "a", "given", CANCELLED)
+    assert store.report("lab", "a") == CANCELLED
+
+
+def test_callers_beyond_the_last_ticket_still_get_their_answer(store):
+    tickets = [FIRST_TICKET, *map(str, range(MOST_TICKETS))]
+    for ticket in tickets:
+        accept(store, job("a"), ticket)
+    for ticket in tickets[:-1]:
+        store.withdraw("lab", "a", ticket, CANCELLED)
+    assert store.report("lab", "a") == QUEUED
+
+
+def test_an_answer_from_another_version_can_be_polled_but_is_not_reused(store):
+    for name in ("v1", "v2"):
+        run(store, name, Outcome(200, b'{"answer":1,"version":"%b"}' % name.encode()))
+        assert store.report("lab", name).reusable_by("v1") is (name == "v1")
+        assert accept(store, job(name)) is (name == "v2")
+
+
+def test_a_job_that_is_set_aside_heads_its_line_with_no_attempt_counted(store):
+    add_batch(store, "b", 2)
+    for name in ("first", "second"):
+        accept(store, job(name, "other", BULK))
+    assert store.lines(BULK) == [Line("lab", "b", 0, False), Line("other", "", 0, False)]
+    held, _ = store.claim(BULK, "standby", Line("other", "", 0, False))
+    assert store.lines(BULK)[1] == Line("other", "", 1, False)
+    store.set_aside(held)
+    assert not store.renew(held, 0)
+    assert store.lines(BULK)[1] == Line("other", "", 0, True)
+    assert store.claim(BULK, "standby", Line("other", "", 0, True))[0] == held
+    assert store.claim(BULK, "standby", Line("nobody", "", 0, False)) is None
+
+
+def test_a_batch_keeps_its_format_and_can_be_cancelled_while_it_is_being_taken_over(store):
+    chunks = [replace(job(name, queue=BULK), batch="b", format=1) for name in "xy"]
+    store.accept_batch(Batch("b", "lab", 3, 0, 0.0), b"", chunks)
+    store.move(claim(store, BULK), later := Queue("v2", "bulk"))
+    store.advance(held := claim(store, later), None, [replace(held, id=name) for name in "pq"], {})
+    assert claim(store, later).format == 1
+    store.cancel("lab", "b")
+    assert [state[:2] for state in store.queues().values()] == [(0, 0)] * 2
+
+
+def test_an_owners_batches_are_listed_newest_first(store):
+    for name in "abcd":
+        add_batch(store, name, 1)
+    add_batch(store, "theirs", 1, "other")
+    store.erase("lab", "c")
+    first = store.batches("lab", 2**53, 2)
+    assert [batch.id for _, batch in first + store.batches("lab", first[-1][0], 2)] == ["d", "b", "a"]
 
 
 def test_queues_report_their_jobs_and_living_workers(make_store):
     store = make_store()
     for name in "abc":
-        store.accept(job(name))
+        accept(store, job(name))
     claim(store)
     store.beat("one", LIVE, warm=False)
     store.beat("one", LIVE, warm=True)

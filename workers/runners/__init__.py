@@ -1,20 +1,13 @@
-"""Runners wake workers. They carry no work: a woken worker asks the store whose turn it is."""
+"""Runners wake workers. They carry no work: a woken worker asks the store for jobs until there are none."""
 
 from typing import Protocol
 
 from workers.records import Lane
 
-MOST_CALLS = 8
-"""A lane has one call out for each waiting job, up to this many. A worker that leaves more behind calls the next."""
-
 
 class Runner(Protocol):
-    def call(self, lane: Lane, workers: int) -> bool:
-        """Wake so many workers, or return False. A lost call only delays work, since `Upkeep` repeats it."""
+    def call(self, lane: Lane) -> None:
+        """Wake a worker, unless a call is already out. One that finds more jobs than its own calls the next.
 
-    def unanswered(self, lane: Lane) -> int: ...
-
-
-def calls_for(added: int, waiting: int) -> int:
-    """How many calls to make after adding jobs to a queue in which `waiting` now wait."""
-    return max(0, min(waiting, MOST_CALLS) - (waiting - added)) if waiting else 0
+        A lost call only delays work, since `Upkeep` wakes its own runner's workers once a tick.
+        """

@@ -1,30 +1,27 @@
-"""The deployed runner. Celery carries the calls and keeps the pool of processes; the store keeps the jobs."""
+"""The deployed runner. Celery carries each call to a machine with a free worker; the store keeps the jobs."""
 
 import logging
 import os
+import signal
 import socket
-import threading
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from typing import Any
 
 from celery import signals
-from celery.worker.request import Request
+from celery.apps.worker import Worker
+from celery.worker import state
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from workers import operations
 from workers.intake import Intake
 from workers.records import Lane, Queue
 from workers.runners.broker import celery_app
-from workers.runners.resources import cap_memory, lower_priority
+from workers.runners.pool import Pool
 from workers.settings import Settings
 from workers.stores.interface import Unavailable
 from workers.stores.redis import PREFIX, RedisStore
 from workers.stores.redis_client import connect
-from workers.upkeep import Upkeep
-from workers.worker import Worker
 
 TASK = "causaltime.take_turn"
 
@@ -33,7 +30,8 @@ log = logging.getLogger(__name__)
 
 class CeleryRunner:
     def __init__(self, settings: Settings, version: str) -> None:
-        self.intake = Intake(settings, RedisStore(settings), self, version)
+        self.store = RedisStore(settings)
+        self.intake = Intake(settings, self.store, self, version)
         self._app = celery_app(settings)
         self._app.conf.broker_transport_options["max_retries"] = 0
         self._redis = connect(settings.redis_url)
@@ -41,75 +39,60 @@ class CeleryRunner:
     def queue_name(self, lane: Lane) -> str:
         return f"{PREFIX}calls:{Queue(self.intake.version, lane)}"
 
-    def call(self, lane: Lane, workers: int) -> bool:
+    def call(self, lane: Lane) -> None:
         try:
-            for _ in range(workers):
+            if not self._redis.exists(self.queue_name(lane)):
                 self._app.send_task(TASK, queue=self.queue_name(lane), ignore_result=True)
         except (OperationalError, RedisError, OSError) as error:
             log.warning("could not call a worker: %s", type(error).__name__)
-            return False
-        return True
-
-    def unanswered(self, lane: Lane) -> int:
-        try:
-            return self._redis.llen(self.queue_name(lane))
-        except RedisError as error:
-            raise Unavailable(f"Redis: {type(error).__name__}") from error
 
 
-def work(settings: Settings, version: str, lane: Lane, processes: int) -> None:
-    """Run a Celery worker for one lane, until it is told to stop."""
-    runner = CeleryRunner(settings, version)
+class WorkerWithoutSignals(Worker):
+    def install_platform_tweaks(self, worker: Worker) -> None:
+        """Celery's handlers know only its own pool."""
+
+
+def work(settings: Settings, version: str, lane: Lane, processes: int, prepare: Callable[[], None]) -> bool:
+    """Run a Celery worker for one lane. Returns whether it ended because it was told to."""
+    runner, app = CeleryRunner(settings, version), celery_app(settings)
     name = f"{lane}-{uuid.uuid4().hex[:8]}@{socket.gethostname()}"
-    ready = threading.Event()
-    upkeep = Upkeep(runner.intake, name, lambda: {lane: ready.is_set()})
-    upkeep.start()
+    pool = Pool(runner.intake, name, {lane: processes}, prepare, serving=True)
     with suppress(Unavailable):
-        for hazard in RedisStore(settings).hazards():
+        for hazard in runner.store.hazards():
             log.warning("this Redis %s", hazard)
-    operations.warm_up()  # Before the fork, so that a replacement child is warm at once.
-    app = celery_app(settings)
+    stops: list[int] = []
 
-    @cache
-    def worker() -> Worker:
-        """Made in each child, since neither threads nor connections survive a fork."""
-        lower_priority(lane)
-        cap_memory(settings)
-        own = CeleryRunner(settings, version)
-        return Worker(settings, own.intake.store, Queue(version, lane), f"{name}:{os.getpid()}", own.call)
-
-    class Call(Request):
-        def on_failure(self, *arguments: Any, **options: Any) -> None:
-            """This runs in the parent, when a child has died. Its job need not wait for the lease to lapse."""
-            with suppress(Unavailable):
-                runner.intake.store.release(f"{name}:{self.worker_pid}", crashed=True)
-            super().on_failure(*arguments, **options)
-
-    @app.task(name=TASK, shared=False, Request=Call)
+    @app.task(name=TASK, shared=False)
     def take_turn() -> None:
-        worker().take_turn()
+        if not pool.call(lane):
+            runner.call(lane)  # Another machine may have a worker free.
+        pool.wait_until_free(lane)  # Until then, this machine takes no other call.
 
-    @signals.worker_ready.connect
-    def on_ready(**_: object) -> None:
-        ready.set()
-        with suppress(Unavailable):
-            upkeep.beat()
-
-    @signals.worker_shutting_down.connect
-    def on_shutting_down(**_: object) -> None:
-        ready.clear()
+    def stop(number: int, _: object) -> None:
+        """SIGQUIT, or a second Ctrl-C, does not wait for the jobs under way."""
+        stops.append(number)
+        state.should_stop = os.EX_OK
+        pool.wind_down(at_once=number == signal.SIGQUIT or stops.count(signal.SIGINT) > 1)
 
     @signals.setup_logging.connect
     def keep_logging_as_it_is(**_: object) -> None:
         logging.getLogger("celery").setLevel(logging.WARNING)
 
-    app.Worker(
-        hostname=name,
-        queues=[runner.queue_name(lane)],
-        concurrency=processes,
-        pool_cls="prefork",
-        quiet=True,
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-    ).start()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, stop)
+    # Celery's own pool of processes is not used: it runs nothing where they are spawned, and has no standby.
+    with pool:
+        WorkerWithoutSignals(
+            app=app,
+            hostname=name,
+            queues=[runner.queue_name(lane)],
+            concurrency=1,
+            pool_cls="solo",
+            quiet=True,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        ).start()
+        if stops:
+            pool.join()
+    return bool(stops)

@@ -1,6 +1,6 @@
 -- Queues, leases and the cache. This follows turns.lua, and redis.py sets `prefix`, `grace` and `settings`.
 -- The keys, after the prefix:
---   job:ID                     hash    a job that has not ended
+--   job:ID                     hash    a job that has not ended, with a field ticket:TICKET for each who shares it
 --   owners:QUEUE               round   owners with jobs waiting
 --   lines:QUEUE:OWNER          round   that owner's batches, with '' for the single jobs
 --   line:QUEUE:OWNER:BATCH     list    job ids
@@ -10,7 +10,7 @@
 --   cached, spare              zset    OWNER:ID -> when it was made
 --   sizes                      hash    OWNER:ID -> bytes
 --   usage                      hash    places, storage, cache, and each of them with :OWNER
---   ended:ID                   stream  wakes those who wait
+--   endings                    stream  the ids of the last jobs and batches to end
 --   attended                   zset    queue -> when a worker was last seen
 --   heartbeats                 zset    "QUEUE WARM WORKER" -> when it lapses
 --   counts                     hash    a series of a metric -> its total
@@ -33,10 +33,7 @@ local function use(owner, what, amount)
     call('HINCRBY', key('usage'), what .. ':' .. owner, amount)
 end
 
-local function announce_end(id)
-    call('XADD', key('ended', id), '*', 'ended', 1)
-    call('EXPIRE', key('ended', id), 10)
-end
+local function announce_end(id) call('XADD', key('endings'), 'MAXLEN', '~', 1000, '*', 'id', id) end
 
 local function owner_of(entry) return entry:match('^[^:]*') end
 
@@ -89,25 +86,29 @@ local function refusal(owner, places, storage, bytes)
     if shortfall > 0 then return {'memory', 0} end
 end
 
-local function line_up(id)
+local function line_up(id, push)
     local queue, owner, batch = unpack(call('HMGET', key('job', id), 'queue', 'owner', 'batch'))
-    if call('RPUSH', key('line', queue, owner, batch), id) == 1 and join(key('lines', queue, owner), batch) then
+    if call(push, key('line', queue, owner, batch), id) == 1 and join(key('lines', queue, owner), batch) then
         join(key('owners', queue), owner)
     end
     call('ZADD', key('attended'), 'NX', now, queue)
-    return call('HINCRBY', key('waiting'), queue, 1)
+    call('HINCRBY', key('waiting'), queue, 1)
 end
 
 local function close_line(queue, owner, batch)
     if leave(key('lines', queue, owner), batch) then leave(key('owners', queue), owner) end
 end
 
-local function add(id, payload, owner, request_id, live_only, queue, operation, batch, places)
+local function add(id, payload, owner, request_id, live_only, queue, operation, format, batch, places)
     call('HSET', key('job', id), 'payload', payload, 'owner', owner, 'request_id', request_id, 'live_only', live_only,
-        'queue', queue, 'operation', operation, 'batch', batch, 'places', places, 'attempts', 0, 'holder', '')
+        'queue', queue, 'operation', operation, 'format', format, 'batch', batch, 'places', places, 'attempts', 0,
+        'holder', '')
     use(owner, 'places', tonumber(places))
-    return line_up(id)
+    line_up(id, 'RPUSH')
 end
+
+-- Version 0.1.0 wrote none.
+local function format_of(id) return call('HGET', key('job', id), 'format') or 1 end
 
 local function drop(id)
     local owner, places = unpack(call('HMGET', key('job', id), 'owner', 'places'))
@@ -117,48 +118,122 @@ local function drop(id)
     return owner
 end
 
-local function requeue(id, forgiven)
+local function requeue(id, forgiven, push)
     call('ZREM', key('leases'), id)
-    call('HSET', key('job', id), 'holder', '')
+    call('HSET', key('job', id), 'holder', '', 'progress', 0)
     if forgiven then call('HINCRBY', key('job', id), 'attempts', -1) end
-    return line_up(id)
+    line_up(id, push or 'LPUSH')
+end
+
+local function end_job(id, outcome)
+    keep(drop(id) .. ':' .. id, outcome, 'cached')
+    trim_cache(settings.cache)
+    announce_end(id)
+end
+
+-- As Outcome.reusable_by.
+local function reusable(entry, version)
+    local status = tonumber(call('GETRANGE', key('outcome', entry), 0, 2))
+    if not status or status >= 500 or status == settings.cancelled then return false end
+    return (call('GETRANGE', key('outcome', entry), -100, -1):match('"version":"([^"]*)"}$') or version) == version
+end
+
+local function tickets(id) return tonumber(call('HGET', key('job', id), 'tickets') or 0) end
+
+local function add_ticket(id, ticket)
+    if tickets(id) >= settings.most_tickets then ticket = '*' end
+    call('HINCRBY', key('job', id), 'tickets', call('HSET', key('job', id), 'ticket:' .. ticket, 1))
+end
+
+-- A job with no ticket on record has just the first.
+local function record_first_ticket(id)
+    if tickets(id) == 0 then add_ticket(id, '') end
 end
 
 local store = {}
 
-function store.accept(id, payload, owner, request_id, live_only, queue, operation, batch, places)
-    local status = tonumber(call('GETRANGE', key('outcome', owner, id), 0, 2))
-    if call('EXISTS', key('job', id)) == 1 or (status and status < 500) then return 0 end
+function store.check()
+    if memory_shortfall(0) > used('cache') then return {'memory', 0} end
+end
+
+function store.accept(id, payload, owner, request_id, live_only, queue, operation, format, places, version, ticket)
+    if call('EXISTS', key('job', id)) == 1 then
+        record_first_ticket(id)
+        add_ticket(id, ticket)
+        return false
+    end
+    if reusable(owner .. ':' .. id, version) then return announce_end(id) end
     local full = refusal(owner, places, 0, #payload)
     if full then return full end
     forget(owner .. ':' .. id)
-    call('DEL', key('ended', id))
-    return add(id, payload, owner, request_id, live_only, queue, operation, batch, places)
+    add(id, payload, owner, request_id, live_only, queue, operation, format, '', places)
+    if live_only == '1' then add_ticket(id, ticket) end
+    return true
+end
+
+function store.withdraw(owner, id, cancelled, ticket)
+    local job_owner, batch, holder, queue = unpack(call('HMGET', key('job', id), 'owner', 'batch', 'holder', 'queue'))
+    if job_owner ~= owner or batch ~= '' then return end
+    if ticket then
+        record_first_ticket(id)
+        local given_up = call('HDEL', key('job', id), 'ticket:' .. ticket)
+        if call('HINCRBY', key('job', id), 'tickets', 0 - given_up) > 0 then return end
+    end
+    if holder == '' then
+        call('HINCRBY', key('waiting'), queue, 0 - call('LREM', key('line', queue, owner, ''), 1, id))
+        if call('EXISTS', key('line', queue, owner, '')) == 0 then close_line(queue, owner, '') end
+    end
+    end_job(id, cancelled)
 end
 
 function store.report(owner, id)
-    local job_owner, batch, holder = unpack(call('HMGET', key('job', id), 'owner', 'batch', 'holder'))
-    if job_owner == owner and batch == '' then return holder == '' and 'queued' or 'running' end
+    local job_owner, batch, holder, progress =
+        unpack(call('HMGET', key('job', id), 'owner', 'batch', 'holder', 'progress'))
+    if job_owner == owner and batch == '' then return {holder == '' and 'queued' or 'running', progress or 0} end
     return call('GET', key('outcome', owner, id))
 end
 
-function store.claim(queue, holder)
-    local owner = next_in(key('owners', queue))
+function store.claim(queue, holder, chosen_owner, chosen_batch)
+    local owner = chosen_owner or next_in(key('owners', queue))
     if not owner then return false end
-    local batch = next_in(key('lines', queue, owner))
+    local batch = chosen_batch or next_in(key('lines', queue, owner))
     local id = call('LPOP', key('line', queue, owner, batch))
+    if not id then return false end
+    local left = call('HINCRBY', key('waiting'), queue, -1)
     if call('EXISTS', key('line', queue, owner, batch)) == 0 then close_line(queue, owner, batch) end
+    -- When version 0.1.0 cancels a batch that has been taken over, it leaves the ids in line.
+    if call('EXISTS', key('job', id)) == 0 then return store.claim(queue, holder, chosen_owner, chosen_batch) end
     go_last(key('lines', queue, owner), batch)
     go_last(key('owners', queue), owner)
     if batch ~= '' then call('HSET', key('batch', batch), 'status', 'running') end
     call('HSET', key('job', id), 'holder', holder)
     call('ZADD', key('leases'), now + settings.lease_seconds, id)
-    return {id, owner, batch, call('HINCRBY', key('job', id), 'attempts', 1), call('HINCRBY', key('waiting'), queue, -1),
-        unpack(call('HMGET', key('job', id), 'request_id', 'live_only', 'operation', 'payload'))}
+    local live_only, payload, request_id, operation =
+        unpack(call('HMGET', key('job', id), 'live_only', 'payload', 'request_id', 'operation'))
+    local attempts = call('HINCRBY', key('job', id), 'attempts', 1)
+    return {attempts, left, format_of(id), live_only, payload, id, owner, batch, request_id, operation}
 end
 
-function store.renew(id, holder, bulk)
+-- The lines that wait, each with whether its head was set aside and what decides its turn; and each running job's.
+function store.lines(queue)
+    local lines, held = {}, {}
+    for place, owner in ipairs(call('LRANGE', key('owners', queue), 0, -1)) do
+        for _, batch in ipairs(call('LRANGE', key('lines', queue, owner), 0, -1)) do
+            local head = call('LINDEX', key('line', queue, owner, batch), 0)
+            table.insert(lines, {owner, batch, call('HEXISTS', key('job', head), 'set_aside'),
+                spent_by(key('owners', queue), owner), place, spent_by(key('lines', queue, owner), batch)})
+        end
+    end
+    for _, id in ipairs(call('ZRANGE', key('leases'), 0, -1)) do
+        local its_queue, owner, batch = unpack(call('HMGET', key('job', id), 'queue', 'owner', 'batch'))
+        if its_queue == queue then table.insert(held, {owner, batch}) end
+    end
+    return {lines, held}
+end
+
+function store.renew(id, holder, bulk, progress)
     if not holds(id, holder) then return false end
+    call('HSET', key('job', id), 'progress', progress)
     call('ZADD', key('leases'), now + settings.lease_seconds, id)
     if bulk == '1' then
         local queue, owner, batch = unpack(call('HMGET', key('job', id), 'queue', 'owner', 'batch'))
@@ -169,16 +244,19 @@ function store.renew(id, holder, bulk)
 end
 
 function store.finish(id, holder, outcome)
-    if not holds(id, holder) then return end
-    keep(drop(id) .. ':' .. id, outcome, 'cached')
-    trim_cache(settings.cache)
-    announce_end(id)
+    if holds(id, holder) then end_job(id, outcome) end
 end
 
 function store.move(id, holder, queue)
-    if not holds(id, holder) then return 0 end
+    if not holds(id, holder) then return end
     call('HSET', key('job', id), 'queue', queue)
-    return requeue(id, true)
+    requeue(id, true, 'RPUSH')
+end
+
+function store.set_aside(id, holder)
+    if not holds(id, holder) then return end
+    call('HSET', key('job', id), 'set_aside', 1)
+    requeue(id, true)
 end
 
 function store.release(holder, crashed)

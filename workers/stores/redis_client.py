@@ -17,6 +17,18 @@ TIMEOUT_SECONDS = 2.0
 PIECE_BYTES = 256 * 1024
 
 
+_REASONS = {
+    "read only replica": "it is a replica",
+    "MISCONF": "it cannot write to its disk",
+    "CERTIFICATE_VERIFY_FAILED": "its certificate is not trusted, or is for another name",
+}
+
+
+def reason(error: redis.RedisError) -> str:
+    """Fit for anyone to read, as the error's own message may name addresses and files."""
+    return "Redis: " + next((words for sign, words in _REASONS.items() if sign in str(error)), type(error).__name__)
+
+
 def connect(url: str) -> redis.Redis:
     return redis.Redis.from_pool(redis.ConnectionPool(**connection_options(url)))
 
@@ -33,7 +45,7 @@ def connection_options(url: str) -> dict[str, Any]:
     }
     try:
         options |= parse_url(url)
-        options["connection_class"] = _sending_in_pieces(options.get("connection_class", redis.Connection))
+        options["connection_class"] = _hardened(options.get("connection_class", redis.Connection))
         redis.ConnectionPool(**options).make_connection()  # It does not connect, but it refuses unknown parameters.
     except (ValueError, TypeError, redis.RedisError):  # The message can quote the password.
         raise BadSetting(
@@ -44,11 +56,18 @@ def connection_options(url: str) -> dict[str, Any]:
 
 
 @cache
-def _sending_in_pieces(connection_class: Any) -> Any:
-    """The timeout covers a whole `sendall`, so in one piece a large result could never cross a slow network."""
-
+def _hardened(connection_class: Any) -> Any:
     class Connection(connection_class):
+        def read_response(self, *arguments: Any, **options: Any) -> Any:
+            """After a failover, the same address may lead to the new primary, but this connection never will."""
+            try:
+                return super().read_response(*arguments, **options)
+            except redis.ReadOnlyError:
+                self.disconnect()
+                raise
+
         def send_packed_command(self, command: Sequence[bytes], check_health: bool = True) -> None:
+            """The timeout covers a whole `sendall`, so in one piece a large result could never cross a slow network."""
             pieces = [
                 memoryview(part)[start : start + PIECE_BYTES]
                 for part in command

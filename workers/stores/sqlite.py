@@ -1,12 +1,10 @@
 """The embedded store: one SQLite file, shared by the web process and its children."""
 
-import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 
 from workers.records import Batch, Job, Outcome, Page, Queue, QueueState
-from workers.settings import Settings
 from workers.stores.interface import HEARTBEAT_TICKS
 from workers.stores.sqlite_jobs import SqliteJobs
 
@@ -14,39 +12,29 @@ _UNDER_WAY = "status IN ('queued', 'running')"
 
 
 class SqliteStore(SqliteJobs):
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
-        self._news = threading.Event()
-
-    def notify(self) -> None:
-        """Tell this process's waiters that something has ended, which SQLite cannot do."""
-        news, self._news = self._news, threading.Event()
-        news.set()
-
-    def wait(self, work_id: str, seconds: float) -> None:
-        news = self._news
-        query = f"SELECT 1 FROM jobs WHERE id = :id UNION ALL SELECT 1 FROM batches WHERE id = :id AND {_UNDER_WAY}"
-        if self._run(query, id=work_id):
-            news.wait(min(seconds, 0.25))
-
-    def accept_batch(self, batch: Batch, header: bytes, chunks: Sequence[Job]) -> int:
+    def accept_batch(self, batch: Batch, header: bytes, chunks: Sequence[Job]) -> None:
         with self._transaction():
             self._admit(batch.owner, 1, batch.charge)
             self._run("INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *astuple(batch))
             self._run("INSERT INTO briefs VALUES (?, ?)", batch.id, header)
-            return self._add(chunks)
+            self._add(chunks)
 
     def batch(self, owner: str, batch_id: str) -> Batch | None:
         rows = self._run("SELECT * FROM batches WHERE id = ? AND owner = ?", batch_id, owner)
         return Batch(*rows[0]) if rows else None
 
+    def batches(self, owner: str, before: int, count: int) -> list[tuple[int, Batch]]:
+        query = "SELECT rowid, * FROM batches WHERE owner = ? AND rowid < ? ORDER BY rowid DESC LIMIT ?"
+        return [(serial, Batch(*row)) for serial, *row in self._run(query, owner, before, count)]
+
     def batch_header(self, batch_id: str) -> bytes | None:
         return self._value("SELECT content FROM briefs WHERE batch = ?", batch_id)
 
-    def advance(self, chunk: Job, page: Page | None, rest: Sequence[Job], spare: Mapping[str, Outcome]) -> int:
+    def advance(self, chunk: Job, page: Page | None, rest: Sequence[Job], spare: Mapping[str, Outcome]) -> None:
+        complete = False
         with self._transaction():
             if not self._drop(chunk):
-                return 0
+                return
             for job_id, outcome in spare.items():
                 self._keep(chunk.caller.name, job_id, outcome, spare=True)
             self._trim_cache()
@@ -59,7 +47,10 @@ class SqliteStore(SqliteJobs):
                 )
                 if complete:
                     self._end(chunk.caller.name, chunk.batch, "done")
-            return self._add(rest) if rest else self._waiting(chunk.queue)
+            if rest:
+                self._add(rest)
+        if complete:
+            self._announce(chunk.batch)
 
     def page_starts(self, batch_id: str) -> list[int]:
         return [start for (start,) in self._run("SELECT start FROM pages WHERE batch = ? ORDER BY start", batch_id)]
@@ -68,14 +59,15 @@ class SqliteStore(SqliteJobs):
         return self._value("SELECT content FROM pages WHERE batch = ? AND start = ?", batch_id, start)
 
     def cancel(self, owner: str, batch_id: str) -> None:
-        with self._transaction():
-            self._cancel(owner, batch_id)
-        self.notify()
+        self._delete(lambda: self._cancel(owner, batch_id))
+        self._announce(batch_id)
 
     def erase(self, owner: str, batch_id: str) -> None:
-        with self._transaction():
+        def change() -> None:
             self._cancel(owner, batch_id)
             self._run("DELETE FROM batches WHERE id = ? AND owner = ?", batch_id, owner)
+
+        self._delete(change)
 
     def _cancel(self, owner: str, batch_id: str) -> None:
         if self._end(owner, batch_id, "cancelled"):
@@ -123,3 +115,4 @@ class SqliteStore(SqliteJobs):
             idle = "seen < ? AND queue NOT IN (SELECT queue FROM lines UNION SELECT queue FROM jobs WHERE holder > '')"
             self._run(f"DELETE FROM heartbeats WHERE {idle}", now - self.settings.lease_seconds)
         self._shrink()
+        self._top_up_reserve()

@@ -1,17 +1,27 @@
 """The embedded store's file: a connection for each thread, and transactions."""
 
+import os
+import shutil
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from workers.settings import MEGABYTE, BadSetting, Settings
-from workers.stores.interface import FORMAT, Unavailable
+from workers.stores.interface import FORMAT, Full, Unavailable
 
-SHRINK_PAGES = 4000
+SHRINK_PAGES = 2000
 """At a time, since nothing else can write meanwhile."""
+
+RESERVE_BYTES = 16 * MEGABYTE
+"""Even to delete, SQLite must write. So a file holds this much of the disk, to be given up if the disk fills."""
+
+BUSY_SECONDS = 4
+
+_ADDED_TO_JOBS = {"format": "INTEGER DEFAULT 1", "set_aside": "INTEGER DEFAULT 0", "progress": "REAL DEFAULT 0"}
+"""Since version 0.1.0, whose jobs get these defaults."""
 
 
 class SqliteFile:
@@ -23,23 +33,27 @@ class SqliteFile:
             )
         self.settings = settings
         self._path = settings.data_dir / f"store-{FORMAT}.sqlite3"
+        self._reserve = settings.data_dir / "reserve"
         self._thread = threading.local()
+        self._writing = threading.RLock()
         try:
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not self._path.exists():
                 with closing(sqlite3.connect(self._path)) as first:
                     first.execute("PRAGMA auto_vacuum = INCREMENTAL")  # Only an empty file can be given this.
             self._connection.executescript(Path(__file__).with_name("tables.sql").read_text("utf-8"))
+            for column in _ADDED_TO_JOBS.keys() - {row[1] for row in self._run("PRAGMA table_info(jobs)")}:
+                self._run(f"ALTER TABLE jobs ADD COLUMN {column} {_ADDED_TO_JOBS[column]}")
         except (OSError, sqlite3.DatabaseError) as error:
             raise Unavailable(f"{settings.data_dir} cannot be used: {error}") from error
 
     @property
     def _connection(self) -> sqlite3.Connection:
         if not hasattr(self._thread, "connection"):
-            connection = sqlite3.connect(self._path, timeout=4, isolation_level=None)
+            connection = sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level=None)
             connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
-                f"PRAGMA journal_size_limit = {16 * MEGABYTE}; PRAGMA cache_size = -512"
+                f"PRAGMA journal_size_limit = {16 * MEGABYTE}; PRAGMA cache_size = -512; PRAGMA secure_delete = FAST"
             )
             self._thread.connection = connection
         return self._thread.connection
@@ -55,12 +69,48 @@ class SqliteFile:
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        self._run("BEGIN IMMEDIATE")
+        # SQLite's own wait for its lock is a series of ever longer sleeps, so this process's threads queue here.
+        if not self._writing.acquire(timeout=BUSY_SECONDS):
+            raise Unavailable("SQLite: database is locked")
         try:
-            yield
-            self._run("COMMIT")
+            self._run("BEGIN IMMEDIATE")
+            try:
+                yield
+                self._run("COMMIT")
+            finally:
+                self._connection.rollback()
         finally:
-            self._connection.rollback()
+            self._writing.release()
+
+    def check(self) -> None:
+        if shutil.disk_usage(self.settings.data_dir).free < MEGABYTE:
+            raise Full("disk", own=False)
+        with self._transaction():
+            self._run("PRAGMA user_version = 0")  # The least that can be written.
+
+    def _delete(self, change: Callable[[], None]) -> None:
+        """Make a change that frees room, even if the disk is full."""
+        with suppress(Unavailable), self._transaction():
+            return change()
+        with self._writing:
+            self._reserve.unlink(missing_ok=True)
+            try:
+                with self._transaction():
+                    change()
+                with suppress(Unavailable):
+                    while self._value("PRAGMA freelist_count"):
+                        self._shrink()
+                        with suppress(Unavailable):  # It fails while the file would have to grow.
+                            self._run("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                self._top_up_reserve()
+
+    def _top_up_reserve(self) -> None:
+        with self._writing, suppress(OSError), self._reserve.open("ab", buffering=0) as reserve:
+            wanted = min(RESERVE_BYTES, shutil.disk_usage(self.settings.data_dir).total // 8)
+            filling = os.urandom(2**16) * 4  # Some file systems would store zeros in no room at all.
+            while reserve.tell() < wanted:
+                reserve.write(filling)
 
     def _shrink(self) -> None:
         """Give the disk back some of the room that deleted rows took."""

@@ -1,3 +1,4 @@
+-- With the columns that sqlite_file.py adds.
 CREATE TABLE IF NOT EXISTS jobs (
     position INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
@@ -19,6 +20,13 @@ CREATE TABLE IF NOT EXISTS payloads (
     job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,
     content BLOB NOT NULL
 );
+
+-- One for each caller who wants a job. A job with none on record has just the first.
+CREATE TABLE IF NOT EXISTS tickets (
+    job INTEGER REFERENCES jobs ON DELETE CASCADE,
+    ticket TEXT,
+    PRIMARY KEY (job, ticket)
+) WITHOUT ROWID;
 
 -- A line is one batch, or one owner's single jobs. Of those that have spent least, the lowest turn goes next.
 CREATE TABLE IF NOT EXISTS lines (
@@ -53,6 +61,7 @@ CREATE TABLE IF NOT EXISTS batches (
     stored INTEGER NOT NULL
 );
 CREATE INDEX IF NOT EXISTS batches_by_expiry ON batches (expires_at);
+CREATE INDEX IF NOT EXISTS batches_by_owner ON batches (owner);
 
 CREATE TABLE IF NOT EXISTS briefs (
     batch TEXT PRIMARY KEY REFERENCES batches ON DELETE CASCADE,

@@ -3,12 +3,13 @@
 local call = redis.call
 
 local function spending(round) return round .. ':spent' end
+local function spent_by(round, member) return tonumber(call('HGET', spending(round), member)) end
 
 -- The first of those that have spent least, and how much. Nothing if the round is empty.
 local function next_in(round)
     local first, least
     for _, member in ipairs(call('LRANGE', round, 0, -1)) do
-        local spent = tonumber(call('HGET', spending(round), member))
+        local spent = spent_by(round, member)
         if not first or spent < least then first, least = member, spent end
     end
     return first, least

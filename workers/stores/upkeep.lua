@@ -34,6 +34,7 @@ end
 -- A thousand at a time, since Redis does nothing else meanwhile.
 local function older(name, time) return ipairs(call('ZRANGEBYSCORE', key(name), '-inf', time, 'LIMIT', 0, 1000)) end
 
+-- Returns the queues that are left.
 function store.tidy()
     for _, id in older('leases', now) do requeue(id, false) end
     for _, entry in older('cached', now - settings.result_seconds) do forget(entry) end
@@ -48,4 +49,5 @@ function store.tidy()
             call('HDEL', key('waiting'), queue)
         end
     end
+    return call('ZRANGE', key('attended'), 0, -1)
 end

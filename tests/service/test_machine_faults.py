@@ -1,0 +1,71 @@
+"""A full disk, and a cache of kernels that cannot be used."""
+
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import pytest
+
+from tests.servers import ROOT, Service, environment, eventually
+from tests.service.faults import FaultyService, batch_with
+from tests.service.faulty import BLOAT, LONG
+from tests.service.questions import question
+
+TINY = (sys.executable, "-m", "tests.service.tiny")
+
+
+def test_deleting_frees_a_disk_that_is_full_and_the_probe_says_why_it_is_not_ready(tmp_path):
+    (tmp_path / "data").mkdir()
+    # A small disk that only the service can see.
+    mounted = ("unshare", "-rm", "sh", "-c", f'mount -t tmpfs -o size=40m none {tmp_path}/data && exec "$@"', "sh")
+    if sys.platform != "linux" or subprocess.run([*mounted, "true"]).returncode:
+        pytest.skip("this system does not let a process mount a disk of its own")
+    service = FaultyService(tmp_path, "embedded")
+    service.command = (*mounted, *service.command)
+    with service:
+        sent = batch_with(BLOAT, size=5, at=0)
+        sent["defaults"]["options"] = {"seed": BLOAT}
+        large, job = service.post("/v1/batches", sent).json(), service.pause_in_a_job(LONG)
+        filler = Path(f"/proc/{service.processes['web'].pid}/root{tmp_path}/data/filler")
+
+        def fill_until_refused():
+            with suppress(OSError), filler.open("ab", buffering=0) as file:
+                while True:
+                    file.write(bytes(2**20))
+            assert "disk is full" in service.get("/readyz").json()["detail"]
+            ballast = question(timelines=[{"end": 9e4, "interventions": {"A": list(range(next(sizes)))}}])
+            return service.post("/v1/posterior", ballast, wait=0).status_code == 503
+
+        sizes = iter(range(20_000, 0, -100))
+        eventually(fill_until_refused)
+        assert service.request("DELETE", job[1]).json()["status"] == "cancelled"
+        assert service.request("DELETE", large["url"]).status_code == 204
+        eventually(lambda: service.get("/readyz").ok)
+        service.assert_working()
+
+
+@pytest.mark.parametrize("fault", ["truncated", "unwritable"])
+def test_kernels_are_compiled_afresh_if_their_cache_cannot_be_used(tmp_path, monkeypatch, fault):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(cache := tmp_path / "kernels"))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    if fault == "truncated":
+        subprocess.run([*TINY, "compile"], cwd=ROOT, env=environment(), check=True)
+        [compiled] = cache.rglob("*.nbc")
+        compiled.write_bytes(compiled.read_bytes()[:100])
+    else:
+        cache.touch()  # Not even root can make a folder here.
+    with Service(tmp_path, command=TINY, lease_seconds=2) as service:
+        assert service.post("/v1/double", {"number": 21}).json()["result"]["number"] == 42
+        assert "compiling the kernels afresh" in service.log()
+        assert len(list(tmp_path.glob("causaltime-kernels-*/*/*.nbc"))) == 1
+
+
+def test_a_service_whose_kernels_cannot_be_loaded_is_never_ready(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    service = Service(tmp_path, command=TINY, lease_seconds=2, pretend_broken=1)
+    with ExitStack() as stack:
+        stack.push(service)
+        service.start("web")
+        eventually(lambda: service.log().count("could not get ready") >= 2)
+        assert "loaded its kernels" in service.get("/readyz").json()["detail"]
