@@ -19,12 +19,10 @@ def bare_route() -> dict[str, int]:
     return {"bytes": len(request.get_data())}
 
 
-def serve_bare(mode: str, port: int) -> subprocess.Popen[bytes]:
-    """A Flask route that does nothing, under the same server as that mode's."""
-    server = ["waitress", f"--listen=127.0.0.1:{port}"]
-    if mode == "deployed":
-        server = ["gunicorn", f"--bind=127.0.0.1:{port}", "--threads=64", "--keep-alive=75", "--no-control-socket"]
-    command = [sys.executable, "-m", *server, *["--threads=64"] * (mode == "embedded"), "benchmarks.latency:bare"]
+def serve_bare(port: int) -> subprocess.Popen[bytes]:
+    """A Flask route that does nothing, under gunicorn's threads."""
+    options = [f"--bind=127.0.0.1:{port}", "--threads=64", "--keep-alive=75", "--no-control-socket"]
+    command = [sys.executable, "-m", "gunicorn", *options, "benchmarks.latency:bare"]
     return subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)  # Scheduled as ours is.
 
 
@@ -32,7 +30,7 @@ def main() -> None:
     requests = trials(500, seed=1)
     bodies = [orjson.dumps(asked) for asked in requests]
     for mode in MODES:
-        baseline = serve_bare(mode, port := free_port())
+        baseline = serve_bare(port := free_port())
         try:
             with running(mode) as service:
                 eventually(lambda: service.http.post(f"http://127.0.0.1:{port}/"))

@@ -41,26 +41,38 @@ def trials(count: int, seed: int) -> list[dict[str, Any]]:
     return made
 
 
+def slow_request(serial: int) -> dict[str, Any]:
+    """Four busy nodes with no model, at a tight tolerance: many seconds of work."""
+    rng = np.random.default_rng(serial)
+    events = {node: np.sort(rng.uniform(0, 120, 30)).round(3).tolist() for node in "ABCD"}
+    timeline = {"start": 0, "end": 120, "events": events}
+    return {"timelines": [timeline], "hypotheses": {"nodes": list("ABCD")}, "options": {"tolerance": 0.005}}
+
+
 def as_batch(requests: list[dict[str, Any]]) -> bytes:
     return orjson.dumps({"items": [{"id": index, **request} for index, request in enumerate(requests)]})
 
 
 @contextmanager
 def running(mode: str, **settings: Any) -> Iterator[Service]:
-    """One live worker and two bulk."""
-    with tempfile.TemporaryDirectory() as folder, Service(folder, mode, bulk_processes=2, **settings) as service:
+    """One live worker and two bulk, unless told otherwise."""
+    settings = {"bulk_processes": 2, **settings}
+    with tempfile.TemporaryDirectory() as folder, Service(folder, mode, **settings) as service:
         yield service
 
 
 class Client:
     """One kept connection, with so little overhead that the server's time is what shows."""
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, secret: str = "") -> None:
+        self.key = {"Authorization": f"Bearer {secret}"} if secret else {}
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
 
-    def open(self, path: str, body: bytes | None = None, wait: float = 60) -> http.client.HTTPResponse:
-        headers = {"Content-Type": "application/json", "Prefer": f"wait={wait}"}
-        self.connection.request("POST" if body else "GET", path, body, headers)
+    def open(
+        self, path: str, body: bytes | None = None, wait: float = 60, method: str = ""
+    ) -> http.client.HTTPResponse:
+        headers = {"Content-Type": "application/json", "Prefer": f"wait={wait}", **self.key}
+        self.connection.request(method or ("POST" if body else "GET"), path, body, headers)
         return self.connection.getresponse()
 
     def ask(self, path: str, body: bytes | None = None, wait: float = 60) -> Any:
