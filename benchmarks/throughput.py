@@ -17,7 +17,7 @@ from benchmarks.serving import MODES, cpu_seconds, running, trials
 from tests.servers import ROOT, Service
 
 CLIENTS = (8, 32, 64, 256)
-ROUNDS, SECONDS = 3, 2.0
+ROUNDS, SECONDS = 7, 1.0
 BODIES = (
     orjson.dumps(trial | {"options": {"top": 5, "ignore": [f"unseen-{serial}"]}})
     for serial, trial in enumerate(itertools.cycle(trials(200, seed=1)))

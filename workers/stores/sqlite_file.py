@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -18,8 +19,9 @@ SHRINK_PAGES = 2000
 RESERVE_BYTES = 16 * MEGABYTE
 """Even to delete, SQLite must write. So a file holds this much of the disk, to be given up if the disk fills."""
 
-BUSY_SECONDS = 4
+BUSY_SECONDS, SHORTEST_PAUSE = 4, 1e-4
 
+_NO_WAITING = "PRAGMA busy_timeout = 0"
 _ADDED_TO_JOBS = {"format": "INTEGER DEFAULT 1", "set_aside": "INTEGER DEFAULT 0", "progress": "REAL DEFAULT 0"}
 """Since version 0.1.0, whose jobs get these defaults."""
 
@@ -41,7 +43,8 @@ class SqliteFile:
             if not self._path.exists():
                 with closing(sqlite3.connect(self._path)) as first:
                     first.execute("PRAGMA auto_vacuum = INCREMENTAL")  # Only an empty file can be given this.
-            self._connection.executescript(Path(__file__).with_name("tables.sql").read_text("utf-8"))
+            tables = Path(__file__).with_name("tables.sql").read_text("utf-8")
+            self._connection.executescript(f"PRAGMA busy_timeout = {1000 * BUSY_SECONDS}; {tables} {_NO_WAITING}")
             for column in _ADDED_TO_JOBS.keys() - {row[1] for row in self._run("PRAGMA table_info(jobs)")}:
                 self._run(f"ALTER TABLE jobs ADD COLUMN {column} {_ADDED_TO_JOBS[column]}")
         except (OSError, sqlite3.DatabaseError) as error:
@@ -53,23 +56,30 @@ class SqliteFile:
             connection = sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level=None)
             connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
-                f"PRAGMA journal_size_limit = {16 * MEGABYTE}; PRAGMA cache_size = -512; PRAGMA secure_delete = FAST"
+                f"PRAGMA journal_size_limit = {16 * MEGABYTE}; PRAGMA cache_size = -512; PRAGMA secure_delete = FAST;"
+                + _NO_WAITING
             )
             self._thread.connection = connection
         return self._thread.connection
 
     def _run(self, statement: str, *values: Any, **named: Any) -> list[Any]:
-        try:
-            return self._connection.execute(statement, named or values).fetchall()
-        except sqlite3.OperationalError as error:
-            raise Unavailable(f"SQLite: {error}") from error
+        """SQLite's own wait for a lock begins with sleeps as long as a whole live call, so this one is used instead."""
+        waited = 0.0
+        while True:
+            try:
+                return self._connection.execute(statement, named or values).fetchall()
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or waited > BUSY_SECONDS:
+                    raise Unavailable(f"SQLite: {error}") from error
+            time.sleep(pause := SHORTEST_PAUSE + waited / 10)
+            waited += pause
 
     def _value(self, statement: str, *values: Any) -> Any:
         return next((row[0] for row in self._run(statement, *values)), None)
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        # SQLite's own wait for its lock is a series of ever longer sleeps, so this process's threads queue here.
+        # This process's threads queue here, so that only one at a time vies with other processes.
         if not self._writing.acquire(timeout=BUSY_SECONDS):
             raise Unavailable("SQLite: database is locked")
         try:
