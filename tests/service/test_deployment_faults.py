@@ -1,9 +1,11 @@
 """Faults of Redis and of whole workers, and upgrades."""
 
 import signal
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 import orjson
 import pytest
+from redis import ReadOnlyError
 
 from tests.conftest import need_redis
 from tests.servers import eventually, free_port, kill_tree
@@ -14,7 +16,9 @@ from workers.operations import OPERATIONS
 from workers.records import REQUEST_FORMAT, Caller, Job, Queue
 from workers.runners.celery import CeleryRunner
 from workers.settings import Settings
+from workers.stores.interface import Unavailable
 from workers.stores.redis import PREFIX, RedisStore
+from workers.stores.redis_client import connect
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +96,11 @@ def test_a_frozen_redis_counts_as_down(faulty):
     try:
         faulty.go()
         assert_unavailable(faulty)
+        with ThreadPoolExecutor(2) as threads:
+            store = store_of(faulty)
+            assert isinstance(threads.submit(store.queues).exception(), Unavailable)
+            refused, trying = wait([threads.submit(store.queues) for _ in range(2)], return_when=FIRST_COMPLETED)
+            assert (len(refused), len(trying)) == (1, 1), "only one waits for it at a time"
     finally:
         faulty.redis.process.send_signal(signal.SIGCONT)
     faulty.assert_job_right(*job)
@@ -174,6 +183,10 @@ def test_workers_outlast_a_failover_and_listen_again(faulty):
     try:
         faulty.go()
         assert_unavailable(faulty)
+        first = (ours := connect(faulty.redis.url)).client_id()
+        with pytest.raises(ReadOnlyError):
+            ours.delete("anything")
+        assert ours.client_id() != first, "the address is looked up again, as it may now lead to the new primary"
         assert "replica" in faulty.get("/readyz").json()["detail"]
         eventually(lambda: faulty.log("bulk").count("Connection to broker lost") > 1)
     finally:
