@@ -61,10 +61,11 @@ def _preference(client: Client, learner: Learner, expected: float) -> np.ndarray
 
 
 def _simulate(client: Client, counts: dict[str, int], mean: float, spread: float, seed: int) -> list[Json]:
-    """The gamma delay has the mean and variance of the thesis's uniform one, mean ± spread."""
+    """Delays are uniform over mean ± spread, as in the thesis. The learner still takes them to be gamma."""
+    delay = {"law": "uniform", "low": mean - spread, "high": mean + spread}
     request = {
         "structure": {"links": [link(cause, "E") for cause in counts if cause != "E"]},
-        "model": {"delay": {"mean": mean, "sd": spread / 3**0.5}, "strength": 1, "background": "none"},
+        "model": {"delay": delay, "strength": 1, "background": "none"},
         "timeline": {"end": END},
         "random_interventions": {"counts": counts},
         "count": STIMULI,
