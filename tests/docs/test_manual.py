@@ -7,7 +7,9 @@ import json
 import re
 import shlex
 
+import matplotlib
 import pytest
+from matplotlib import pyplot
 
 from tests.servers import ROOT
 
@@ -53,9 +55,9 @@ def test_an_example_is_answered_without_a_warning(embedded, page, path, headers,
 
 
 def python_example(page):
-    (code,) = [code for language, code in FENCED.findall(PAGES[page]) if language == "python"]
+    """A page's snippets run in order."""
     names = {}
-    exec(code, names)
+    exec("".join(code for language, code in FENCED.findall(PAGES[page]) if language == "python"), names)
     return names
 
 
@@ -65,9 +67,19 @@ def test_the_polling_example_gets_an_answer(embedded):
     assert result["structures"][0]["name"] == "switch->lamp"
 
 
-def test_the_engine_example_samples_graphs(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    assert python_example("docs/inference.md")["graphs"].shape == (1000, 3, 3)
+def test_the_readme_prints_an_answer(capsys):
+    python_example("README.md")
+    assert "switch->lamp" in capsys.readouterr().out
+
+
+def test_the_library_page_runs_and_prints_what_it_shows(capsys):
+    matplotlib.use("agg")
+    names = python_example("docs/library.md")
+    pyplot.close("all")
+    (shown,) = [text for language, text in FENCED.findall(PAGES["docs/library.md"]) if language == "text"]
+    assert capsys.readouterr().out.startswith(shown)
+    assert names["learned"].links[0].generative > 0.99
+    assert names["best"].action == "activate"
 
 
 def anchors(path):
