@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-_LINK = ("cause", "effect", "generative", "preventative", "none")
-_STRUCTURE = ("name", "probability", "log_likelihood", "log_likelihood_se")
+_LINK = ("cause", "effect", "generative", "preventative", "none", "log_odds")
+_STRUCTURE = ("name", "probability", "log_likelihood", "log_likelihood_se", "probability_se")
 TABLES = {
-    "link": ("links", (*_LINK, "log_odds", "probability_se")),
+    "link": ("links", (*_LINK, "probability_se")),
     "structure": ("structures", _STRUCTURE),
     "named": ("named", _STRUCTURE),
     "pair": ("pairs", ("first", "second", "none", "forward", "backward", "both")),

@@ -104,14 +104,15 @@ def by_likelihood(question: Question, space: Space, meter: Meter, rng: np.random
         caveats = judge(_worst_error(answer, evidence_error), options.tolerance, solution.advice) + _not_computed(
             answer
         )
+    approximate = _tied_cycles(question, mixture)
     best = pick(mixture.space.families, values or _NO_VALUES, members[0])
     findings = scheme.findings(best[0], values and best[1])
     answer = replace(
         answer,
         log_evidence=mixture.log_evidence,
         log_evidence_se=evidence_error,
-        exact=solution.exact,
-        caveats=(*caveats, *solution.caveats(answer), *findings.caveats),
+        exact=solution.exact and not approximate,
+        caveats=(*caveats, *approximate, *solution.caveats(answer), *findings.caveats),
         parameters=solution.estimates(),
         contingencies=findings.contingencies,
     )
@@ -159,6 +160,20 @@ def _not_computed(answer: Posterior) -> tuple[Caveat, ...]:
         f"each to have a probability under {NOTABLE:g}, and that bound is given as its probability."
     )
     return (Caveat("not_computed", detail),)
+
+
+def _tied_cycles(question: Question, mixture: Mixture) -> tuple[Caveat, ...]:
+    """Where a cause is spent by its effect, one tick's explanation bears on the next's, and `ties` neglects that."""
+    if not (SCHEMES[question.scheme].chances and (mixture.couplings < -_LEAST_COUPLING).any()):
+        return ()
+    from causaltime.inference.ties import ticks_interact
+
+    detail = (
+        "Events tie in steps of the clock that are within one delay of each other. The log-likelihood of a structure "
+        "with a cycle through them is approximate, and can be low by about 1 for each such pair of steps, which no "
+        'standard error shows. Structures with no cycle are unaffected, and so is "scheme": "rate".'
+    )
+    return (Caveat("tied_cycles", detail),) if ticks_interact(question) else ()
 
 
 def _check_attribution(mixture: Mixture) -> None:

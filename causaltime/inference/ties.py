@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from causaltime.inference.slips.delays import sampled
 from causaltime.inference.spaces.mixture import Coupler, WeightedDraws
 from causaltime.inference.spaces.space import Space
 from causaltime.inference.unknowns.layout import Layout, layout_of
@@ -19,6 +20,7 @@ from causaltime.kernels.compiling import kernel, loop
 from causaltime.kernels.work import Meter
 from causaltime.model.arrays import Floats, Ints
 from causaltime.model.errors import Refusal
+from causaltime.model.hypotheses import Relation
 from causaltime.model.question import Question
 from causaltime.schemes.evidence import pack
 from causaltime.schemes.likelihood import Likelihood, Values
@@ -157,6 +159,19 @@ def without_cycles(
     if np.sort(np.exp(solution.mixture.log_posterior(listed)))[: len(listed) // 2].sum() > _MOST_LEFT_OUT:
         raise _too_many()
     return solution
+
+
+def ticks_interact(question: Question) -> bool:
+    """Whether a cause in one tick of tied events could have its effect in another."""
+    space, step = question.hypotheses, question.options.resolution or 1.0
+    laws = {question.model.mechanism(link) for link in space.allowed_links if link.relation is Relation.GENERATIVE}
+    reach = 1 + max(sampled(law)[-1] for law in laws) / step
+    for timeline in question.timelines:
+        ticks = [np.unique(np.rint(timeline.events.get(node, np.empty(0)) / step)) for node in space.scored_nodes]
+        distinct, nodes = np.unique(np.concatenate(ticks), return_counts=True)
+        if (np.diff(distinct[nodes > 1]) < reach).any():
+            return True
+    return False
 
 
 def _for_every_family(draws: WeightedDraws, space: Space, layout: Layout) -> Values:

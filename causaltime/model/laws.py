@@ -189,7 +189,7 @@ class Fixed(Law):
         raise Refusal(("law",), f"A fixed law has no greatest density, which {use} needs. Give another law.")
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Poisson(Law):
     """A memoryless background, by its `mean` gap or by its `rate`."""
 

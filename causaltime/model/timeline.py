@@ -144,7 +144,7 @@ def _within(times: Floats, start: float, end: float, clip: bool) -> Floats:
         raise Refusal(
             (),
             f"{shown(times[outside][0])} lies outside {watch}. Correct `start` or `end`, or set `options.clip` to drop "
-            "what lies outside.",
+            "what lies outside (in Python, `clip=True`).",
         )
     return times[~outside] if times.ndim == 1 else times.clip(start, end)
 

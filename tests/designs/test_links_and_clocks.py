@@ -60,6 +60,16 @@ def test_tied_events_never_explain_each_other(scheme, events, self_links):
     check_against_terms(timeline, ct.Graphs(list(events), self_links=self_links), model, scheme, 1, 1e-4)
 
 
+def test_a_cycle_through_neighbouring_ticks_is_not_called_exact():
+    cycle, model = ct.StructureList([[("A", "B"), ("B", "A")]]), ct.Model(QUICK, 0.7, RATE)
+    near, far = (
+        ct.posterior(ct.Timeline(40, 0, {"A": [2, time], "B": [2, time]}), cycle, model, resolution=1)
+        for time in (3, 30)
+    )
+    assert not near.exact and [warning.code for warning in near.warnings] == ["tied_cycles"]
+    assert far.exact and not far.warnings
+
+
 @SCHEMES
 def test_the_posterior_on_a_coarse_clock_is_calibrated_with_cycles_too(scheme):
     """The rate scheme is held to data in which a cause seldom acts, where the two schemes' stories nearly agree."""

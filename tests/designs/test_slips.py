@@ -17,6 +17,9 @@ def trial(causes, events, end=45, start=None):
     return ct.Timeline(end, start, {"E": events}, {"A": causes})
 
 
+ANY_SPREAD = ct.Model(ct.Gamma(ct.UniformPrior(0, 30)), ct.UniformPrior(0, 1), ct.Poisson(mean=ct.UniformPrior(0, 60)))
+
+
 @pytest.mark.parametrize("model", [MODEL, ct.Model(DELAY, 0.9, "none"), VAGUE, ct.Model(ct.Uniform(1, 2), 0.9, "none")])
 @pytest.mark.parametrize("scheme", ["event", "rate"])
 def test_milliseconds_against_a_model_in_seconds(model, scheme):
@@ -86,6 +89,35 @@ def test_ties_on_a_clock_that_was_not_stated():
         ct.posterior(timeline, LINK, model)
     assert ct.posterior(timeline, LINK, model, resolution=1).links[0].generative > 0.99
     assert ct.posterior(timeline, LINK, ct.Model(ct.Gamma(5, 0.5), 0.9, MODEL.background)).exact
+
+
+@pytest.mark.parametrize("times", [[3.1, 9.2, 17.5, 25.3, 31.7], np.random.default_rng(0).uniform(0, 40, 5)])
+def test_instant_effects_with_no_stated_delay(times):
+    timeline, link = ct.Timeline(40, 0, {"E": times}, {"A": times}), ct.Graphs(causes=["A"], effects=["E"])
+    with pytest.raises(ct.Refusal, match=r"^options\.resolution.*tie 5 times"):
+        ct.posterior(timeline, link)
+    assert ct.posterior(timeline, link, resolution=0.1).links[0].generative > 0.99
+
+
+def test_lags_that_agree_by_chance_on_a_grid_make_no_link():
+    causes, events = np.random.default_rng(1).integers(1, 60, (2, 25))
+    timeline, link = ct.Timeline(60, 0, {"E": events}, {"A": causes}), ct.Graphs(causes=["A"], effects=["E"])
+    with pytest.raises(ct.Refusal, match="lags agree exactly by chance"):
+        ct.posterior(timeline, link, ANY_SPREAD, "rate")
+    assert ct.posterior(timeline, link, ANY_SPREAD, "rate", resolution=1).links[0].generative < 0.7
+
+
+def test_ties_at_the_ends_of_bins():
+    timeline = ct.Timeline(40, 0, {"E": [3, 9, 18, 25, 31]}, {"A": [3, 9, 17, 25, 31]})
+    link, model = ct.Graphs(causes=["A"], effects=["E"]), ct.Model(ct.Gamma(0.3, 0.1), 0.9, ct.Poisson(rate=0.1))
+    with pytest.raises(ct.Refusal, match="Leave out `bin_width`"):
+        ct.posterior(timeline, link, model, "rate", bin_width=1, resolution=1)
+
+
+def test_one_intervention_met_by_chance_among_others_is_answered():
+    timeline = ct.Timeline(45, 0, {"A": [7.413], "B": [8.902]}, {"A": [7.413], "B": [5.871]})
+    model = ct.Model(ct.Gamma(1.5, 0.2), 0.9, "none")
+    assert [link.generative for link in ct.posterior(timeline, ct.Graphs(["A", "B"]), model).links] == [1, 1]
 
 
 def test_times_on_another_clock_are_not_clipped_away():

@@ -1,16 +1,29 @@
 """A clock so coarse that causes tie with their effects, with no `resolution` to say so."""
 
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
 import numpy as np
 
 from causaltime.inference.slips.delays import activations, sampled, stated_links
+from causaltime.inference.slips.start import MATTERS
+from causaltime.model.answer import Posterior
 from causaltime.model.arrays import Floats
 from causaltime.model.errors import Refusal
+from causaltime.model.hypotheses import Link, Relation
 from causaltime.model.question import Question
 from causaltime.model.timeline import Timeline
 from causaltime.model.wording import shown
 
 _MOST_TIES = 0.25
 """The chance of a tie under the stated law, above which giving ties no weight is wrong."""
+_SURPRISING = 7.0
+"""In nats: ties beyond chance that show a delay to be shorter than the clock's step."""
+_BUSY = 0.02
+"""The share of ticks with an event, from which chance agreements are worth a second answer."""
+_WIDE_BIN = 4
+"""In steps. In a wider bin, most causes have time left to explain the events that they tie with."""
 _ENOUGH_TIMES, _MOST_TIMES = 4, 2000
 """Fewer times than the first may share a large factor by design, and more than the second say nothing new."""
 _ROUNDING = 1e-3
@@ -18,25 +31,77 @@ _ROUNDING = 1e-3
 
 
 def check_ties(question: Question) -> None:
-    if question.options.resolution or question.options.bin_width:
+    resolution, width = question.options.resolution, question.options.bin_width
+    if resolution and not width:
         return
     tied = [(index, timeline) for index, timeline in enumerate(question.timelines) if _has_ties(timeline)]
-    if not tied or not (step := clock_step(question.timelines)):
+    if not tied:
         return
-    for mechanism, links in stated_links(question).items():
-        if (chance := float(np.maximum(1 - sampled(mechanism) / step, 0.0).mean())) <= _MOST_TIES:
-            continue
-        for index, timeline in tied:
-            for cause, effect, _ in (link for link in links if link.cause != link.effect):
-                both = np.intersect1d(activations(timeline, cause), timeline.events.get(effect, ()))
-                if len(both := both[both > timeline.start]):
-                    raise Refusal(
-                        ("options", "resolution"),
-                        f"In timeline {index}, {shown(effect)} fires at {shown(both[0])}, as {shown(cause)} does. The "
-                        f"times lie on a grid of {step:.4g}, on which {chance:.0%} of these delays would tie with "
-                        f'their cause, and a tie counts for nothing on an exact clock. Give "resolution": {step:.4g} '
-                        "in `options`, or whatever the step of the clock was.",
-                    )
+    step = resolution or clock_step(question.timelines)
+    if width and width > _WIDE_BIN * step:
+        return
+    for link, reason in _links_that_tie(question, step):
+        for index, timeline in tied if link.cause != link.effect else ():
+            if len(both := _ties(timeline, link)):
+                given = (
+                    f'"resolution": {step:.4g} in `options`, or whatever' if step else "as `options.resolution` what"
+                )
+                raise Refusal(
+                    ("options", "bin_width" if width else "resolution"),
+                    f"In timeline {index}, {shown(link.effect)} fires at {shown(both[0])}, as {shown(link.cause)} "
+                    f"does. {reason}, and a tie counts for nothing "
+                    f"{'at the end of a bin. Leave out `bin_width`' if width else 'on an exact clock'}. "
+                    f"Give {given} the step of the clock was.",
+                )
+
+
+def _links_that_tie(question: Question, step: float) -> Iterator[tuple[Link, str]]:
+    """Those whose stated delay often would; and, of those with none stated, the ones that did."""
+    stated = stated_links(question)
+    for mechanism, links in stated.items() if step else ():
+        if (chance := float(np.maximum(1 - sampled(mechanism) / step, 0.0).mean())) > _MOST_TIES:
+            reason = f"The times lie on a grid of {step:.4g}, on which {chance:.0%} of these delays would tie"
+            yield from ((link, reason) for link in links)
+    known = {link for links in stated.values() for link in links}
+    others = [link for link in question.hypotheses.allowed_links if link.relation is Relation.GENERATIVE]
+    for link in (link for link in others if link not in known and link.cause != link.effect):
+        ties, expected, causes, events = 0, 1e-9, 0, 0
+        for timeline in question.timelines[:_MOST_TIMES]:
+            fired, followed = len(activations(timeline, link.cause)), len(timeline.events.get(link.effect, ()))
+            ties, causes, events = ties + len(_ties(timeline, link)), causes + fired, events + followed
+            expected += followed * min(fired * step / (timeline.length or 1), 1.0)
+        if ties > max(1 + expected, _MOST_TIES * min(causes, events) + expected):
+            surprise = ties * math.log(ties / expected) - ties + expected
+            if surprise > _SURPRISING + math.log(len(others)):
+                yield link, f"They tie {ties:,} times, which is far more than chance"
+
+
+def _ties(timeline: Timeline, link: Link) -> Floats:
+    both = np.intersect1d(activations(timeline, link.cause), timeline.events.get(link.effect, ()))
+    return both[both > timeline.start]
+
+
+def check_grid(question: Question, solve: Callable[[Question], Posterior], answer: Posterior) -> None:
+    """On a grid, lags agree exactly by chance, and a delay of unknown spread can make a link of that."""
+    options, timelines = question.options, question.timelines
+    if options.resolution or options.bin_width or not any("delay." in each.parameter for each in answer.parameters):
+        return
+    step, length = clock_step(timelines), sum(timeline.length for timeline in timelines)
+    busiest = max(sum(len(each.events.get(node, ())) for each in timelines) for node in question.hypotheses.nodes)
+    if step * busiest < _BUSY * length:
+        return
+    options = replace(options, resolution=step, top=1, at=(), named=(), pairs=False, attribution=False)
+    try:
+        change = abs(answer.links - solve(replace(question, options=options)).links).max()
+    except Refusal:
+        return
+    if change > MATTERS:
+        raise Refusal(
+            ("options", "resolution"),
+            f"The times lie on a grid of {step:.4g}, on which lags agree exactly by chance, and allowing for that "
+            f'changes the chance of a link by {change:.2f}. Give "resolution": {step:.4g} in `options`, or whatever '
+            "the step of the clock was.",
+        )
 
 
 def _has_ties(timeline: Timeline) -> bool:

@@ -26,6 +26,9 @@ def check_doubles(question: Question) -> None:
         for index in indices:
             timeline = question.timelines[index]
             count = len(timeline.interventions[node])
+            # Among thousands of trials one lone intervention is met by chance, and the other nodes' show that it was.
+            if met == 1 and len(timeline.interventions) > len(doubled):
+                continue
             filled = -math.expm1(
                 -(len(timeline.events[node]) - count * nearly_all) * step / (timeline.length or step or 1)
             )

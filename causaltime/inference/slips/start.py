@@ -14,7 +14,7 @@ from causaltime.model.timeline import Timeline
 
 _IMPROBABLE = 5.0
 """In nats, beyond the two for each wait that honest timelines seldom pass."""
-_MATTERS = 0.2
+MATTERS = 0.2
 """A change in the chance of some link."""
 _NEARLY_ALL = 0.9
 
@@ -52,7 +52,7 @@ def check_start(question: Question, solve: Callable[[Question], Posterior], answ
         if answer.log_evidence is None or other.log_evidence is None
         else other.log_evidence - answer.log_evidence
     )
-    if surprise > least and abs(answer.links - other.links).max() > _MATTERS:
+    if surprise > least and abs(answer.links - other.links).max() > MATTERS:
         raise _refusal(longest, waits[longest])
 
 

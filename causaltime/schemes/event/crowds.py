@@ -42,6 +42,7 @@ class Sum(NamedTuple):
     """[event, cause]"""
 
 
+@np.errstate(all="ignore")
 def estimate(causes: Records, events: Floats, rate: float, rounds: int, meter: Meter) -> Sum:
     """The sum, or an upper bound if the messages do not settle in so many rounds."""
     if (band := _band(causes, events, _DEPTH, meter)) is None:
@@ -103,8 +104,12 @@ def _cycles(band: Band, odds: Floats, chances: sparse.csr_array, meter: Meter) -
     room = 1 - odds**2
     room[np.abs(room) < 1e-6] = 1e-6  # The formula has no pole there, though its factors do.
     links = odds / room
-    returns = sparse.csr_array((odds * links, chances.indices, chances.indptr), chances.shape)
-    events, causes = 1 + returns.sum(axis=1), 1 + returns.sum(axis=0)
+    # A likely pair's z A is nearly -1, which would cancel the 1 and lose the rest.
+    likely, returns = (
+        sparse.csr_array((values, chances.indices, chances.indptr), chances.shape)
+        for values in (1.0 * (odds > 1), np.minimum(odds, 1.0) ** 2 / room)
+    )
+    events, causes = (1 - likely.sum(axis=axis) + returns.sum(axis=axis) for axis in (1, 0))
     precision = np.float32 if odds.max(initial=0) < 0.5 else np.float64
     couplings = sparse.csr_array((links.astype(precision), chances.indices, chances.indptr), chances.shape)
     pivots, overlaps = _eliminate(band, couplings, events.astype(precision), causes.astype(precision), meter)

@@ -36,6 +36,8 @@ _POISSON, _REGULAR, _UNPRUNED = (32.0, 1e-11, 30.0), (70.0, 1e-16, 60.0), (math.
 """What is pruned: pairs by their margin in nats, then by their share, then states by their margin. The guide to a
 regular background is trusted less."""
 _DOUBT_PER_SURPRISE = 0.25
+_ENOUGH_CAUSES = 512
+"""To judge a crowd by."""
 
 
 class Outcome(NamedTuple):
@@ -59,12 +61,12 @@ def plain_outcome(state: int, log_likelihood: float, variance: float, rate: floa
 @loop
 def _crowd(causes: Records, events: Floats) -> float:
     """About how many causes could have brought about a typical effect: the events within two sds of each one's due."""
-    live = 0.0
-    for index in range(len(causes)):
+    live, stride = 0.0, 1 + len(causes) // _ENOUGH_CAUSES
+    for index in range(0, len(causes), stride):
         cause = causes[index]
         early, late = cause.time + max(cause.mean - 2.0 * cause.sd, 0.0), cause.time + cause.mean + 2.0 * cause.sd
         live += np.searchsorted(events, late) - np.searchsorted(events, early)
-    return live / min(len(causes), len(events))
+    return stride * live / min(len(causes), len(events))
 
 
 @loop

@@ -7,7 +7,7 @@ import numpy as np
 
 from causaltime.kernels.chance import Stream
 from causaltime.kernels.compiling import loop, subroutine
-from causaltime.kernels.constants import ZERO
+from causaltime.kernels.constants import NO, ZERO
 from causaltime.kernels.logs import log_mean_of
 from causaltime.kernels.replicates import log_mean_variance
 from causaltime.model.arrays import Floats, Ints, Records
@@ -63,6 +63,23 @@ class _Rules(NamedTuple):
     traced: bool
 
 
+class _Pass(NamedTuple):
+    """How far one sum over a stretch has come."""
+
+    wanted: int
+    """The moves that the next step needs room for; 0 at the end."""
+    step: int
+    states: int
+    anchor: int
+    kept: int
+    """How many states it has, the one that is never dropped, and the moves kept for the trace."""
+    log_sum: float
+    work: float
+    shortfall: float
+    surprise: float
+    thinned: bool
+
+
 @loop
 def _stretch_from(steps: Records, first: int) -> tuple[int, int, int]:
     """Where it ends, how many gaps with windows it has, and the most options of any of its steps."""
@@ -74,51 +91,63 @@ def _stretch_from(steps: Records, first: int) -> tuple[int, int, int]:
 
 
 @subroutine
-def _enlarged(moves: Records, kept: int, size: int) -> Records:
-    larger = np.empty(2 * size + 30, MOVE)
-    for place in range(kept):
-        larger[place] = moves[place]
-    return larger
+def _enlarged(room: _Room, now: _Pass, budget: int) -> _Room:
+    """With what the pass wants for its next step, and all that it has so far."""
+    words, size = room.states.shape[1] - 1, 2 * now.wanted
+    most = max(min(size, budget + 3), now.states)
+    moves, states, log_weights = (
+        np.empty(2 * now.kept + size, MOVE),
+        np.empty((most, words + 1), np.int64),
+        np.empty(most),
+    )
+    for place in range(now.kept):
+        moves[place] = room.moves[place]
+    for state in range(now.states):
+        log_weights[state] = room.log_weights[state]
+        for word in range(words + 1):
+            states[state, word] = room.states[state, word]
+    return _Room(moves, new_children(size, words), states, log_weights, room.ends)
 
 
-@subroutine
-def _pass(
-    plan: Plan, steps: Records, ticks: Ticks, rules: _Rules, most_work: float, stream: Stream, room: _Room
-) -> tuple[Swept, int, _Room]:
-    """One sum over a stretch, NaN if it was given up; how many states it ends with; and the room."""
-    (moves, children, states, log_weights, ends), words = room, plan.words
-    for word in range(words + 1):
-        states[0, word] = 0
-    log_weights[0], log_total, count, anchor, kept = 0.0, 0.0, 1, ZERO, ZERO
-    shortfall, surprise, thinned, work = 0.0, 0.0, False, 0.0
-    for number in range(len(steps)):
+@loop
+def _begin(room: _Room) -> _Pass:
+    for word in range(room.states.shape[1]):
+        room.states[0, word] = 0
+    room.log_weights[0] = 0.0
+    return _Pass(ZERO, ZERO, ZERO + 1, ZERO, ZERO, 0.0, 0.0, 0.0, 0.0, NO)
+
+
+@loop
+def _advance(
+    plan: Plan, steps: Records, ticks: Ticks, rules: _Rules, most_work: float, stream: Stream, room: _Room, now: _Pass
+) -> _Pass:
+    """Go on to the end of the stretch, or until more room is wanted. The sum is NaN if it was given up."""
+    moves, children, states, log_weights, ends = room
+    _, first, count, anchor, kept, log_sum, work, shortfall, surprise, thinned = now
+    for number in range(first, len(steps)):
         step = steps[number]
-        wanted = kept + most_moves(step, rules.scenarios, states[:count])
-        if wanted > len(moves):
-            moves = _enlarged(moves, kept, wanted)
+        wanted = most_moves(step, rules.scenarios, states[:count])
+        if wanted > min(len(moves) - kept, len(children.weights)) or min(wanted, rules.budget + 3) > len(states):
+            return _Pass(wanted, number, count, anchor, kept, log_sum, work, shortfall, surprise, thinned)
         listed, anchor = list_moves(
             plan, step, ticks, rules.first_scenario, rules.scenarios, states, log_weights[:count], anchor, moves[kept:]
         )
-        these, work = moves[kept : kept + listed], work + 0.1 + listed * (0.03 + 0.005 * words)
+        these, work = moves[kept : kept + listed], work + 0.1 + listed * (0.03 + 0.005 * plan.words)
         if listed == 0:
-            log_total, surprise = -math.inf, math.inf
+            log_sum, surprise = -math.inf, math.inf
             break
-        if listed > len(children.weights):
-            children = new_children(2 * listed, words)
         size, log_unit = merge(these, plan.options, step, states, rules.margin, anchor, children)
         if work > most_work or (size > rules.budget and rules.exact):
-            log_total = math.nan
+            log_sum = math.nan
             break
-        thinned, log_total = thinned or size > rules.budget, log_total + log_unit
+        thinned, log_sum = thinned or size > rules.budget, log_sum + log_unit
         shortfall = max(shortfall - log_unit - _USUAL_SHORTFALL, 0.0)
         surprise, anchor = max(surprise, shortfall), these[anchor].child if anchor >= 0 else -1
-        if min(size, rules.budget + 3) > len(log_weights):
-            states, log_weights = np.empty((2 * size, words + 1), np.int64), np.empty(2 * size)
         count, anchor = survivors(children, size, rules.budget, anchor, stream, states, log_weights)
         kept += keep_moves(these, children) if rules.traced else 0
         ends[number + 1] = kept
-    log_total += log_mean_of(log_weights[:count]) + math.log(count)
-    return Swept(log_total, 0.0, work, surprise, thinned), count, _Room(moves, children, states, log_weights, ends)
+    log_sum += log_mean_of(log_weights[:count]) + math.log(count)
+    return _Pass(ZERO, len(steps), count, anchor, kept, log_sum, work, shortfall, surprise, thinned)
 
 
 @subroutine
@@ -139,7 +168,7 @@ def sweep(
     """
     words, traced, estimates = plan.words, len(taken) > 0, np.empty(effort.replicates)
     states, ends = np.empty((32, words + 1), np.int64), np.zeros(len(plan.steps) + 1, np.int64)
-    room = _Room(np.empty(0, MOVE), new_children(ZERO + 32, words), states, np.empty(32), ends)
+    room = _Room(np.empty(32, MOVE), new_children(ZERO + 32, words), states, np.empty(32), ends)
     log_sum, variance, work, first, surprise, doubtful = plan.log_constant, 0.0, 0.0, ZERO, 0.0, False
     while first < len(plan.steps):
         end, branches, widest = _stretch_from(plan.steps, first)
@@ -149,8 +178,13 @@ def sweep(
         while done < (effort.replicates if drawn or thinned else 1):
             budget = effort.exact_states if exact else max(effort.states, _STATES_PER_SCENARIO * scenarios * drawn)
             rules = _Rules(min(budget, most_states), exact, done * scenarios * drawn, scenarios, margin, traced)
-            passed, count, room = _pass(plan, steps, ticks, rules, most_work - work, stream, room)
-            work, exact = work + passed.work, False
+            passed = _begin(room)
+            while True:
+                passed = _advance(plan, steps, ticks, rules, most_work - work, stream, room, passed)
+                if passed.wanted == 0:
+                    break
+                room = _enlarged(room, passed, rules.budget)
+            work, exact, count = work + passed.work, False, passed.states
             if work > most_work:
                 return Swept(math.nan, 0.0, work, 0.0, False)
             if math.isnan(passed.log_sum):
