@@ -6,7 +6,7 @@ import numpy as np
 
 from causaltime.inference.admission import ask
 from causaltime.inference.slips import check_slips
-from causaltime.inference.slips.clock import check_grid
+from causaltime.inference.slips.rounding import check_rounding
 from causaltime.inference.slips.start import check_start
 from causaltime.inference.solving import named
 from causaltime.inference.spaces.space import space_of
@@ -25,7 +25,7 @@ def posterior(question: Question, meter: Meter) -> Posterior:
     """The posterior over the question's structures, unless its evidence shows a slip that would make that wrong."""
     caveats = check_slips(question)
     answer = as_stated(question, meter)
-    for check in (check_start, check_grid):
+    for check in (check_start, check_rounding):
         check(question, lambda other: as_stated(other, meter), answer)
     return replace(answer, caveats=caveats + answer.caveats) if caveats else answer
 

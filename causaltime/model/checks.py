@@ -22,7 +22,7 @@ def settle(frozen: object, **fields: Any) -> None:
 
 
 def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) or (isinstance(value, Real) and not isinstance(value, bool))
+    return type(value) in (int, float) or (isinstance(value, Real) and not isinstance(value, bool | np.timedelta64))
 
 
 def number(value: Any, low: float = -limits.LARGEST, high: float = limits.LARGEST, where: Path = ()) -> float:

@@ -1,5 +1,6 @@
 """Timelines packed into flat arrays for kernels, each on a clock that starts at zero."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from causaltime.model.timeline import Timeline
 
 _HAIR, _ROUNDING = 1e-7, 1e-14
 """Ties are parted by this share of a step, or of the longest timeline if a double cannot tell less."""
+_FAR_ORIGIN = 1e3
 _NO_TIMES = np.empty(0)
 _NO_BLOCKS = np.empty((0, 2))
 
@@ -88,7 +90,7 @@ def pack(timelines: Sequence[Timeline], nodes: Sequence[str], once: bool) -> Evi
             watched.append(end - timeline.start)
             opened.append(opens)
     origins = np.array([timeline.start for timeline in timelines] * len(nodes), dtype=np.float64)
-    return Evidence(
+    evidence = Evidence(
         *_flatten(activations, origins),
         *_flatten(events, origins),
         *_flatten(blocks, origins[:, np.newaxis]),
@@ -97,6 +99,15 @@ def pack(timelines: Sequence[Timeline], nodes: Sequence[str], once: bool) -> Evi
         np.array([timeline.length for timeline in timelines], dtype=np.float64),
         *(0.0, 0.0, 0.0),
     )
+    far = max(abs(timeline.start) for timeline in timelines)
+    if far <= _FAR_ORIGIN * max(timeline.length for timeline in timelines):
+        return evidence
+    # The last digits of a time since 1970 are noise, which would carry a lag over the edge of a sharp law.
+    digits, times = (
+        math.floor(-math.log10(4 * math.ulp(far))),
+        ("activations", "events", "blocks", "watched", "lengths"),
+    )
+    return evidence._replace(**{name: getattr(evidence, name).round(digits) for name in times})
 
 
 def _flatten(rows: list[Floats], origins: Floats) -> tuple[Floats, Ints]:

@@ -102,7 +102,7 @@ def test_instant_effects_with_no_stated_delay(times):
 def test_lags_that_agree_by_chance_on_a_grid_make_no_link():
     causes, events = np.random.default_rng(1).integers(1, 60, (2, 25))
     timeline, link = ct.Timeline(60, 0, {"E": events}, {"A": causes}), ct.Graphs(causes=["A"], effects=["E"])
-    with pytest.raises(ct.Refusal, match="lags agree exactly by chance"):
+    with pytest.raises(ct.Refusal, match="allowing for their rounding"):
         ct.posterior(timeline, link, ANY_SPREAD, "rate")
     assert ct.posterior(timeline, link, ANY_SPREAD, "rate", resolution=1).links[0].generative < 0.7
 

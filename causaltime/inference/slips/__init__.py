@@ -2,6 +2,7 @@
 
 from causaltime.inference.slips.clock import check_ties
 from causaltime.inference.slips.doubles import check_doubles
+from causaltime.inference.slips.rounding import check_first_tick, check_regular_ties
 from causaltime.inference.slips.silence import silent_causes
 from causaltime.inference.slips.units import check_units
 from causaltime.model.answer import Caveat
@@ -12,4 +13,7 @@ def check_slips(question: Question, planned_length: float = 0.0) -> tuple[Caveat
     """Returns the doubts that are too slight to refuse on. `planned_length` is that of a trial still running."""
     check_doubles(question)
     check_ties(question)
+    if question.options.resolution:
+        check_first_tick(question)
+        check_regular_ties(question)
     return check_units(question, planned_length) + (() if planned_length else silent_causes(question))

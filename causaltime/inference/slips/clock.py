@@ -1,14 +1,11 @@
 """A clock so coarse that causes tie with their effects, with no `resolution` to say so."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 
 from causaltime.inference.slips.delays import activations, sampled, stated_links
-from causaltime.inference.slips.start import MATTERS
-from causaltime.model.answer import Posterior
 from causaltime.model.arrays import Floats
 from causaltime.model.errors import Refusal
 from causaltime.model.hypotheses import Link, Relation
@@ -20,14 +17,13 @@ _MOST_TIES = 0.25
 """The chance of a tie under the stated law, above which giving ties no weight is wrong."""
 _SURPRISING = 7.0
 """In nats: ties beyond chance that show a delay to be shorter than the clock's step."""
-_BUSY = 0.02
-"""The share of ticks with an event, from which chance agreements are worth a second answer."""
 _WIDE_BIN = 4
 """In steps. In a wider bin, most causes have time left to explain the events that they tie with."""
 _ENOUGH_TIMES, _MOST_TIMES = 4, 2000
 """Fewer times than the first may share a large factor by design, and more than the second say nothing new."""
 _ROUNDING = 1e-3
 """Of a step."""
+_PARTS = np.arange(1, 101)[:, np.newaxis]
 
 
 def check_ties(question: Question) -> None:
@@ -56,13 +52,15 @@ def check_ties(question: Question) -> None:
 
 
 def _links_that_tie(question: Question, step: float) -> Iterator[tuple[Link, str]]:
-    """Those whose stated delay often would; and, of those with none stated, the ones that did."""
+    """Those whose stated delay often would; and those that did, unless their delay is long enough to be seen."""
     stated = stated_links(question)
     for mechanism, links in stated.items() if step else ():
         if (chance := float(np.maximum(1 - sampled(mechanism) / step, 0.0).mean())) > _MOST_TIES:
             reason = f"The times lie on a grid of {step:.4g}, on which {chance:.0%} of these delays would tie"
             yield from ((link, reason) for link in links)
-    known = {link for links in stated.values() for link in links}
+    gaps = _gaps(question.timelines)
+    brief = np.quantile(gaps, 0.1) / 2 if gaps else math.inf
+    known = {link for mechanism, links in stated.items() if np.median(sampled(mechanism)) > brief for link in links}
     others = [link for link in question.hypotheses.allowed_links if link.relation is Relation.GENERATIVE]
     for link in (link for link in others if link not in known and link.cause != link.effect):
         ties, expected, causes, events = 0, 1e-9, 0, 0
@@ -81,37 +79,14 @@ def _ties(timeline: Timeline, link: Link) -> Floats:
     return both[both > timeline.start]
 
 
-def check_grid(question: Question, solve: Callable[[Question], Posterior], answer: Posterior) -> None:
-    """On a grid, lags agree exactly by chance, and a delay of unknown spread can make a link of that."""
-    options, timelines = question.options, question.timelines
-    if options.resolution or options.bin_width or not any("delay." in each.parameter for each in answer.parameters):
-        return
-    step, length = clock_step(timelines), sum(timeline.length for timeline in timelines)
-    busiest = max(sum(len(each.events.get(node, ())) for each in timelines) for node in question.hypotheses.nodes)
-    if step * busiest < _BUSY * length:
-        return
-    options = replace(options, resolution=step, top=1, at=(), named=(), pairs=False, attribution=False)
-    try:
-        change = abs(answer.links - solve(replace(question, options=options)).links).max()
-    except Refusal:
-        return
-    if change > MATTERS:
-        raise Refusal(
-            ("options", "resolution"),
-            f"The times lie on a grid of {step:.4g}, on which lags agree exactly by chance, and allowing for that "
-            f'changes the chance of a link by {change:.2f}. Give "resolution": {step:.4g} in `options`, or whatever '
-            "the step of the clock was.",
-        )
-
-
 def _has_ties(timeline: Timeline) -> bool:
     series = (*timeline.events.values(), *timeline.interventions.values())
     times = [time for each in series for time in each[:_MOST_TIMES].tolist()]
     return len(set(times)) < len(times)
 
 
-def clock_step(timelines: tuple[Timeline, ...]) -> float:
-    """The longest step that the gaps between times are all whole numbers of; 0 if there is none."""
+def _gaps(timelines: tuple[Timeline, ...]) -> list[float]:
+    """Between distinct times."""
     gaps: list[float] = []
     for timeline in timelines:
         series = (*timeline.events.values(), *timeline.interventions.values())
@@ -119,15 +94,18 @@ def clock_step(timelines: tuple[Timeline, ...]) -> float:
         gaps += np.diff(times).tolist() or (times - timeline.start)[times > timeline.start].tolist()
         if len(gaps) > _MOST_TIMES:
             break
-    ordered = np.unique(gaps)
+    return gaps
+
+
+def clock_step(timelines: tuple[Timeline, ...]) -> float:
+    """The longest step that the gaps between times are all whole numbers of; 0 if there is none."""
+    ordered = np.unique(gaps := _gaps(timelines))
     step = _common_step(ordered) if len(ordered) else 0.0
     return step if len(gaps) >= _ENOUGH_TIMES - 1 else min(step, 1.0)
 
 
 def _common_step(gaps: Floats) -> float:
     """The least gap, or a small whole part of it."""
-    for parts in range(1, 101):
-        steps = gaps[:64] * parts / gaps[0]
-        if (np.abs(steps - np.rint(steps)) < _ROUNDING).all():
-            return float(gaps[0] / parts)
-    return 0.0
+    steps = gaps[:64] * (_PARTS / gaps[0])
+    fits = (np.abs(steps - np.rint(steps)) < _ROUNDING).all(axis=1)
+    return float(gaps[0] / (1 + fits.argmax())) if fits.any() else 0.0

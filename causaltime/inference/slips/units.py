@@ -11,6 +11,7 @@ from causaltime.model.answer import Caveat
 from causaltime.model.arrays import Floats
 from causaltime.model.errors import Refusal
 from causaltime.model.hypotheses import Link, Relation
+from causaltime.model.parameters import Mechanism
 from causaltime.model.priors import Prior
 from causaltime.model.question import Question
 from causaltime.model.timeline import Timeline
@@ -33,12 +34,12 @@ _ADVICE = "Give the model and the timelines in one unit."
 
 def check_units(question: Question, planned_length: float) -> tuple[Caveat, ...]:
     longest, caveats = max(planned_length, *(timeline.length for timeline in question.timelines)), []
-    for mechanism, links in stated_links(question).items():
-        delays = sampled(mechanism)
-        usual = (delays[len(delays) // 40], delays[-len(delays) // 40])
-        middle = delays[len(delays) // 2]
+    stated, fits = [(_usual(mechanism), links) for mechanism, links in stated_links(question).items()], None
+    for (usual, middle), links in stated:
         scales = [scale for scale in _UNITS if 0 < middle * scale < longest / 2 and (scale > 1 or middle > longest / 2)]
-        if scales and not _agreeing(question, links, usual, 1.0)[0] > _SLIGHT:
+        if scales and fits is None:  # One delay that fits vouches for the unit of all.
+            fits = any(_agreeing(question, others, span, 1.0)[0] > _SLIGHT for (span, _), others in stated)
+        if scales and not fits:
             _check_scales(question, links, usual, scales)
             caveats += _too_short(question.timelines, links, usual[1], longest)
         caveats += _too_long("delay", usual[0], longest * _FAR / 10, longest)
@@ -47,6 +48,12 @@ def check_units(question: Question, planned_length: float) -> tuple[Caveat, ...]
         caveats += _too_long("prevention window", windows[len(windows) // 2], longest * _FAR, longest)
     _check_background(question)
     return tuple(caveats[:1])
+
+
+def _usual(mechanism: Mechanism) -> tuple[tuple[float, float], float]:
+    """The central 95% of its delays, and their median."""
+    delays = sampled(mechanism)
+    return (delays[len(delays) // 40], delays[-len(delays) // 40]), delays[len(delays) // 2]
 
 
 def _check_scales(question: Question, links: list[Link], usual: tuple[float, float], scales: list[float]) -> None:

@@ -14,7 +14,7 @@ from causaltime.inference.unknowns.priors import normal_score
 from causaltime.inference.unknowns.proposal import Components
 from causaltime.model.arrays import Floats
 from causaltime.model.hypotheses import Relation
-from causaltime.model.laws import LEAST_DISPERSION
+from causaltime.model.laws import LEAST_DISPERSION, Fixed
 from causaltime.model.parameters import Mechanism
 from causaltime.model.priors import Prior, Value
 from causaltime.model.question import Question
@@ -28,7 +28,8 @@ _FARTHEST = 8.0
 class Explorer:
     def __init__(self, question: Question) -> None:
         self._lags = Lags(pack(question.timelines, question.hypotheses.nodes, question.model.once))
-        self._peaks: dict[tuple[int, int], list[Peak]] = {}
+        self._peaks: dict[tuple[int, int, float], list[Peak]] = {}
+        self._step = question.options.resolution or 0.0
         self._bins = max(
             (int(counts.sum()) for line in question.timelines for counts in line.counts.values()), default=0
         )
@@ -37,11 +38,11 @@ class Explorer:
         self, mechanism: Mechanism, names: Sequence[str], pairs: Iterable[tuple[int, int]], most_peaks: int
     ) -> Components:
         """For the parameters of the links between these (cause, effect) pairs."""
-        pairs = list(pairs)
-        for pair in set(pairs) - self._peaks.keys():
-            self._peaks[pair] = self._lags.peaks(*pair, 3)
-        peaks = sorted((peak for pair in pairs for peak in self._peaks[pair]), reverse=True)[:most_peaks]
-        gap = min(self._lags.longest, *(self._lags.mean_gap(effect) for _, effect in pairs))
+        keys = [(*pair, self._step * isinstance(mechanism.law, Fixed)) for pair in pairs]
+        for cause, effect, tick in set(keys) - self._peaks.keys():
+            self._peaks[cause, effect, tick] = self._lags.peaks(cause, effect, 3, tick)
+        peaks = sorted((peak for key in keys for peak in self._peaks[key]), reverse=True)[:most_peaks]
+        gap = min(self._lags.longest, *(self._lags.mean_gap(effect) for _, effect, _ in keys))
         return self._components(
             mechanism, names, gap / 20, self._lags.longest, peaks if mechanism.relation is Relation.GENERATIVE else []
         )

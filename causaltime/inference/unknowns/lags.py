@@ -8,7 +8,7 @@ from causaltime.model.arrays import Floats, Ints
 from causaltime.schemes.evidence import Evidence
 
 _STEP = 0.015
-"""The width of a bin, in log lag. No delay law is narrower than 0.01."""
+"""The width of a bin, in log lag. No delay of unknown spread is narrower than 0.01."""
 _BINS = 1024
 _WIDTHS = (2, 6, 18)
 _MOST_EVENTS, _MOST_CAUSES = 4096, 64
@@ -39,8 +39,8 @@ class Lags:
         _, sizes = self._series(self._evidence.events, self._evidence.event_starts, node)
         return max(float(self._evidence.lengths.sum() / (sizes.sum() + 1)), 1e-100)
 
-    def peaks(self, cause: int, effect: int, count: int) -> list[Peak]:
-        """Up to `count` at each of a few widths."""
+    def peaks(self, cause: int, effect: int, count: int, tick: float = 0.0) -> list[Peak]:
+        """Up to `count` at each of a few widths; and as many that are two ticks wide, as a fixed delay's are."""
         evidence = self._evidence
         causes, cause_sizes = self._series(evidence.activations, evidence.activation_starts, cause)
         events, event_sizes = self._series(evidence.events, evidence.event_starts, effect)
@@ -49,9 +49,10 @@ class Lags:
         stride = 1 + len(events) // _MOST_EVENTS
         events = events[::stride, np.newaxis]
         earlier = causes.searchsorted(events) - 1 - np.arange(min(_MOST_CAUSES, cause_sizes.max()))
-        below = np.sort((events - causes[np.maximum(earlier, 0)])[earlier >= 0]).searchsorted(self._edges)
+        lags = np.sort((events - causes[np.maximum(earlier, 0)])[earlier >= 0])
+        below = lags.searchsorted(self._edges)
         by_chance = cause_sizes @ (event_sizes / np.maximum(evidence.lengths, 1e-100)) / stride
-        peaks = []
+        peaks = _in_ticks(lags[lags < self.longest], tick, float(by_chance), count) if tick else []
         for width in _WIDTHS:
             seen = np.maximum(below[width:] - below[:-width], 1e-9)
             expected = np.maximum(by_chance * (self._edges[width:] - self._edges[:-width]), 1e-12)
@@ -61,3 +62,14 @@ class Lags:
                     peaks.append(Peak(surprise[first], self._edges[first], self._edges[first + width]))
                 surprise[max(first - 2 * width, 0) : first + 2 * width] = 0.0
         return peaks
+
+
+def _in_ticks(lags: Floats, tick: float, by_chance: float, count: int) -> list[Peak]:
+    whole = np.rint(lags / tick)
+    distinct, firsts = np.unique(whole, return_index=True)
+    seen, expected = whole.searchsorted(distinct + 1, "right") - firsts, max(2 * tick * by_chance, 1e-12)
+    return [
+        Peak(seen[at] * np.log(seen[at] / expected), max(distinct[at] - 1, 0.01) * tick, (distinct[at] + 2) * tick)
+        for at in np.argsort(-seen, kind="stable")[:count]
+        if seen[at] > max(expected, 1)
+    ]
