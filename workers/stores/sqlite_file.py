@@ -92,28 +92,43 @@ class SqliteFile:
         finally:
             self._writing.release()
 
+    def _free_bytes(self) -> int:
+        return shutil.disk_usage(self.settings.data_dir).free
+
     def check(self) -> None:
-        if shutil.disk_usage(self.settings.data_dir).free < MEGABYTE:
+        if self._free_bytes() < MEGABYTE:
             raise Full("disk", own=False)
         with self._transaction():
             self._run("PRAGMA user_version = 0")  # The least that can be written.
 
     def _delete(self, change: Callable[[], None]) -> None:
         """Make a change that frees room, even if the disk is full."""
-        with suppress(Unavailable), self._transaction():
-            return change()
+        # On a full disk the change may still fit within the log, but it would then give no room back.
+        if self._free_bytes() >= MEGABYTE:
+            with suppress(Unavailable), self._transaction():
+                return change()
         with self._writing:
+            # A checkpoint that runs out of room keeps what it took, and nothing could ever be deleted again.
+            usual = self._value("PRAGMA wal_autocheckpoint")
+            self._run("PRAGMA wal_autocheckpoint = 0")
             self._reserve.unlink(missing_ok=True)
             try:
                 with self._transaction():
                     change()
                 with suppress(Unavailable):
+                    self._checkpoint_if_it_fits()
                     while self._value("PRAGMA freelist_count"):
                         self._shrink()
-                        with suppress(Unavailable):  # It fails while the file would have to grow.
-                            self._run("PRAGMA wal_checkpoint(TRUNCATE)")
+                        self._checkpoint_if_it_fits()
             finally:
                 self._top_up_reserve()
+                self._run(f"PRAGMA wal_autocheckpoint = {usual}")
+
+    def _checkpoint_if_it_fits(self) -> None:
+        growth = self._value("PRAGMA page_count") * self._value("PRAGMA page_size") - self._path.stat().st_size
+        if growth <= self._free_bytes():
+            with suppress(Unavailable):
+                self._run("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _top_up_reserve(self) -> None:
         with self._writing, suppress(OSError), self._reserve.open("ab", buffering=0) as reserve:
