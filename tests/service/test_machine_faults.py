@@ -1,38 +1,49 @@
 """A full disk, and a cache of kernels that cannot be used."""
 
+import shutil
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 
 from tests.servers import ROOT, Service, environment, eventually
+from tests.service.cramped import DISK_BYTES, disk_usage
 from tests.service.faults import FaultyService, batch_with
 from tests.service.faulty import BLOAT, LONG
 from tests.service.questions import question
 
 TINY = (sys.executable, "-m", "tests.service.tiny")
+CRAMPED = (sys.executable, "-m", "tests.service.cramped")
 
 
-def test_deleting_frees_a_disk_that_is_full_and_the_probe_says_why_it_is_not_ready(tmp_path):
-    (tmp_path / "data").mkdir()
-    # A small disk that only the service can see.
-    mounted = ("unshare", "-rm", "sh", "-c", f'mount -t tmpfs -o size=40m none {tmp_path}/data && exec "$@"', "sh")
-    if sys.platform != "linux" or subprocess.run([*mounted, "true"]).returncode:
-        pytest.skip("this system does not let a process mount a disk of its own")
+def mounted_at(folder):
+    """Put before a command, this gives it a small disk that only it can see."""
+    return ("unshare", "-rm", "sh", "-c", f'mount -t tmpfs -o size={DISK_BYTES} none {folder} && exec "$@"', "sh")
+
+
+def can_mount():
+    probe = [*mounted_at(tempfile.gettempdir()), "true"]
+    return bool(shutil.which("unshare")) and not subprocess.run(probe, capture_output=True).returncode
+
+
+@pytest.mark.parametrize("disk", ["imitated", "mounted"] if can_mount() else ["imitated"])
+def test_deleting_frees_a_disk_that_is_full_and_the_probe_says_why_it_is_not_ready(tmp_path, disk):
+    (data := tmp_path / "data").mkdir()
     service = FaultyService(tmp_path, "embedded")
-    service.command = (*mounted, *service.command)
+    service.command = (*mounted_at(data), *service.command) if disk == "mounted" else CRAMPED
     with service:
         sent = batch_with(BLOAT, size=5, at=0)
         sent["defaults"]["options"] = {"seed": BLOAT}
         large, job = service.post("/v1/batches", sent).json(), service.pause_in_a_job(LONG)
-        filler = Path(f"/proc/{service.processes['web'].pid}/root{tmp_path}/data/filler")
+        root = f"/proc/{service.processes['web'].pid}/root" if disk == "mounted" else ""
 
         def fill_until_refused():
-            with suppress(OSError), filler.open("ab", buffering=0) as file:
-                while True:
-                    file.write(bytes(2**20))
+            with suppress(OSError), Path(f"{root}{data}/filler").open("ab", buffering=0) as file:
+                while room := 2**20 if disk == "mounted" else disk_usage(data).free:
+                    file.write(bytes(room))
             assert "disk is full" in service.get("/readyz").json()["detail"]
             ballast = question(timelines=[{"end": 9e4, "interventions": {"A": list(range(next(sizes)))}}])
             return service.post("/v1/posterior", ballast, wait=0).status_code == 503
