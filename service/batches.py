@@ -105,12 +105,12 @@ async def _take_in(intake: Intake) -> _Accepted | Response:
             return submit(batch_schemas.BatchSchema().load(parse_json(text)))
 
     if request.mimetype == "multipart/form-data":
-        read, threads = from_tables, await receive(BATCH_BYTES)
-    elif request.is_json:
-        read, threads = from_json, await receive_json(BATCH_BYTES)
-    else:
+        await receive(BATCH_BYTES)
+        return await in_thread(LARGE_INPUTS, from_tables)  # A few kilobytes may unpack to millions of rows.
+    if not request.is_json:
         raise UnsupportedMediaType("Send JSON as application/json, or tables as multipart/form-data.")
-    return await in_thread(LARGE_INPUTS if query["dry_run"] else threads, read)
+    threads = await receive_json(BATCH_BYTES)
+    return await in_thread(LARGE_INPUTS if query["dry_run"] else threads, from_json)
 
 
 def _find(store: Store, batch_id: str) -> Batch:

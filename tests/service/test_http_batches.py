@@ -3,10 +3,15 @@
 import csv
 import io
 import json
+import threading
+from unittest.mock import Mock
 
 import pytest
+from werkzeug.exceptions import Conflict
 
+from service.app import create_app
 from tests.service.questions import MODEL, SPACE, assert_right, batch, chance_of_link, question, timeline
+from workers.settings import Settings
 
 REQUEST = json.dumps({"hypotheses": SPACE, "model": MODEL})
 EVENTS = "timeline,node,time,kind\nslow,A,1,intervention\nslow,B,4,event\n=quick,A,1,intervention\n=quick,B,1.5,event\n"
@@ -129,3 +134,13 @@ def test_an_item_nested_too_deeply_to_store_is_refused_and_no_500(embedded):
     body = '{"items": [{"id": 1, "timelines": %s}]}' % ("[" * 300 + "]" * 300)
     response = embedded.post("/v1/batches", data=body, headers={"Content-Type": "application/json"})
     assert (response.status_code, "nested" in response.json()["detail"]) == (422, True)
+
+
+def test_a_small_upload_is_not_unpacked_in_the_threads_of_probes_and_live_calls(monkeypatch):
+    def note_thread():
+        raise Conflict(threading.current_thread().name)
+
+    monkeypatch.setattr("service.batches.uploaded_batch", note_thread)
+    client = create_app(Mock(settings=Settings(), version="any"), Mock()).test_client()
+    answer = client.post("/v1/batches", data={"events": "x"}, content_type="multipart/form-data")
+    assert answer.json["detail"].startswith("large inputs")
