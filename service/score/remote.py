@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 import click
 import orjson
@@ -24,9 +25,15 @@ class Remote:
 
     def answer(self, operation: Operation, body: Any) -> Any:
         job = self._ask("POST", f"/v1/{operation.name}", json=body).json()
-        while job["status"] in ("queued", "running"):
-            job = self._poll(f"/v1/jobs/{job['id']}")
-        if job["status"] == "failed":
+        # The query tells this caller from others who sent the same request.
+        path = f"/v1/jobs/{job['id']}?{urlsplit(job['url']).query}"
+        try:
+            while job["status"] in ("queued", "running"):
+                job = self._poll(path)
+        except KeyboardInterrupt:
+            self._delete(path)
+            raise
+        if job["status"] != "done":
             raise refusal(job["error"])
         return job["result"]
 

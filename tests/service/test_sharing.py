@@ -5,11 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 import requests
+from click import ClickException
 
+from service.score.remote import Remote
 from tests.servers import eventually
 from tests.service.faults import FaultyService
 from tests.service.faulty import LONG, LONG_AND_DEAF, PAUSE
 from tests.service.questions import batch, question
+from workers.operations import OPERATIONS
 
 SITE = "https://study.example.org"
 SECRETS = {name: f"the-secret-of-the-key-{name}" for name in ("ours", "greedy", "grasping")}
@@ -114,6 +117,23 @@ def test_only_a_secret_key_can_cancel_for_everyone_and_those_who_wait_are_told(f
         url = faulty.send("/v1/posterior", asked, **GREEDY).partition("?")[0]
         assert cancel(faulty, f"{url}?everyone=true", **GREEDY) == "cancelled"
     assert (waiter.result().status_code, "cancelled" in waiter.result().json()["detail"]) == (409, True)
+
+
+@pytest.mark.parametrize("ctrl_c", [True, False], ids=["ctrl-c", "by another"])
+def test_the_command_cancels_its_job_and_says_when_another_has(faulty, ctrl_c, monkeypatch):
+    remote, polled = Remote(faulty.url, SECRETS["ours"]), []
+
+    def poll(path, usual=remote._poll):
+        polled.append(path)
+        if ctrl_c:
+            raise KeyboardInterrupt
+        faulty.request("DELETE", f"{path}&everyone=true")
+        return usual(path)
+
+    monkeypatch.setattr(remote, "_poll", poll)
+    with pytest.raises(KeyboardInterrupt) if ctrl_c else pytest.raises(ClickException, match="cancelled"):
+        remote.answer(OPERATIONS["posterior"], question(options={"seed": LONG}))
+    assert faulty.get(polled[0]).json()["status"] == "cancelled"
 
 
 def test_a_key_lists_only_its_own_batches(faulty):
