@@ -54,7 +54,9 @@ def test_every_example_is_answered(bench, embedded):
     for example in embedded.get("/workbench/examples.json").json()[1:]:
         bench.page.select_option("#example", example["name"])
         bench.wait_for_source(example["about"])
-        assert bench.page.locator(".fault, .warning").count() == 0 and bench.page.locator("#belief .strip").count()
+        assert bench.page.locator(".fault").count() == 0 and bench.page.locator("#belief .strip").count()
+        warnings = bench.page.locator(".warning").all_text_contents()
+        assert ["never fired" in text for text in warnings] == [True] * (example["name"] == "A blank timeline")
         if "simulate" in example:
             truth = {f"{link['cause']} → {link['effect']}" for link in example["simulate"]["structure"]["links"]}
             assert {link for link, chance in bench.links().items() if chance > 0.5} == truth

@@ -1,8 +1,11 @@
 """Changing the question, and bringing data in and out."""
 
 import csv
+import gzip
 import io
+import json
 
+import xlsxwriter
 from pytest import approx
 
 from tests.workbench.questions import question
@@ -120,6 +123,23 @@ def test_a_dropped_table_is_read_by_the_server(bench):
         "hypotheses": {"nodes": ["blink", "tone"]},
         "timelines": [{"start": 0, "end": 5, "events": {"blink": [2.5], "tone": [1]}}],
     }
+
+
+def test_the_file_picker_offers_and_opens_workbooks_gzip_and_json_exports(bench, tmp_path):
+    titles, row = ["timeline", "node", "time", "kind", "end"], ["t", "A", 1, "intervention", 9]
+    with xlsxwriter.Workbook(tmp_path / "log.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, titles)
+        sheet.write_row(1, 0, row)
+    records = json.dumps([dict(zip(titles, row, strict=True))])
+    (tmp_path / "export.json").write_text(records)
+    (tmp_path / "packed.json.gz").write_bytes(gzip.compress(records.encode()))
+    bench.load(question())
+    for file in sorted(tmp_path.iterdir()):
+        assert file.suffix in bench.page.get_attribute("#file", "accept").split(",")
+        bench.page.set_input_files("#file", file)
+        bench.wait_for_source(f"1 trial from {file.name}")
+        assert bench.timeline()["interventions"] == {"A": [1]}
 
 
 def test_results_download_as_tables_that_a_spreadsheet_will_not_run(bench):

@@ -19,7 +19,9 @@ async function openFiles(files) {
   const [first] = files;
   if (!first) return;
   if (!/\.json$/i.test(first.name)) return importTables(files);
-  edit(parseJson(await first.text(), null), { about: `From ${first.name}.` });
+  const content = parseJson(await first.text(), null);
+  if (Array.isArray(content) && content.length) return importTables(files); // An export's records.
+  edit(content, { about: `From ${first.name}.` });
 }
 
 function acceptDrops() {
