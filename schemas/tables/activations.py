@@ -128,6 +128,7 @@ def _read(rows: Rows, entries: Entries, layout: Layout, clock: Clock, nodes: Nod
         np.array([KINDS.index(spellings.get(kind)) for kind in kinds], np.int64)[by_kind],
         clock.read(entries.times),
     )
+    doubts.check_midnight(entries.times, rows.owners[found.at], found.times)
     if layout.interventions:
         made = np.array([nodes.made_to_fire.get(node) is not None for node in nodes.numbers], bool)
         found.kinds[made[found.nodes] & (found.kinds == _EVENT)] = _INTERVENTION

@@ -13,6 +13,7 @@ from schemas.tables.labels import BLANK, fold
 from schemas.tables.layout import Layout
 from schemas.tables.log import needed_columns
 from schemas.tables.sheet import FILE, Sheet
+from schemas.tables.times import Written
 
 Key = tuple[str, ...]
 Mask = NDArray[np.bool_]
@@ -26,6 +27,7 @@ _LIKE_KIND = re.compile(r"(event[\W_]*)?(kinds?|type)|action")
 _NEARLY_ALL = 0.9
 _FEWEST_IN_FILE, _FEWEST_IN_TIMELINE = 2, 8
 """Distinct activations. Among thousands of timelines, a short one may be all ties by chance."""
+_DAY = 86_400
 _FOOT = 5
 """Rows at the end of a table in which a summary may stand, even with no cell blank."""
 
@@ -179,3 +181,17 @@ def check_restarts(sheet: Sheet, at: Ints, series: Ints, times: Floats) -> None:
             "the clock of this timeline starts again in a file that was joined on. Send the files apart, or add to "
             "`table.timeline` a column that tells them apart. If it is one timeline, remove the repeated header.",
         )
+
+
+def check_midnight(written: Written, owners: Ints, times: Floats) -> None:
+    """Times of day that begin late and finish early, with over half a day of silence between the two."""
+    if not len(times) or ":" not in str(written.texts[0]) or times.max() >= _DAY or np.ptp(times) <= _DAY / 2:
+        return
+    order = np.argsort(owners, kind="stable")
+    for own in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
+        if times[own[0]] - times[own[-1]] > _DAY / 2 and np.diff(np.sort(times[own])).max() > _DAY / 2:
+            raise written.fault(
+                int(own[np.diff(times[own]).argmin() + 1]),
+                "so the recording seems to pass midnight. Give dates, or go on counting the hours, as in 24:00:05. "
+                "If it is all one day, put the rows in order of time.",
+            )

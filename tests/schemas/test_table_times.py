@@ -135,3 +135,12 @@ def test_a_column_for_each_node():
 @pytest.mark.parametrize("text", ["A\n[1]\n[2]\n", "A,lap\n4,1\n2,2\n", "timeline,A\n1,2\n2,3\n1,4\n"])
 def test_trials_that_share_a_name_are_not_taken_for_a_column_of_times(text):
     assert "was met before" in refusal(text, series=SERIES)
+
+
+def test_times_of_day_that_pass_midnight_are_refused_and_a_long_day_is_not():
+    span = {"start": "$first", "end": "$last"}
+    said = refusal(log("23:59:50", "23:59:58", "00:00:01", "00:00:05"), **span)
+    assert "midnight" in said and "row 4" in said
+    assert only(log("23:59:58", "24:00:01"), **span)["events"] == {"A": [86398, 86401]}
+    assert only(log("00:00:01", "23:59:58"), **span)["events"] == {"A": [1, 86398]}
+    assert only(log("23:00:00", "12:00:00", "01:00:00"), **span)["events"] == {"A": [3600, 43200, 82800]}
