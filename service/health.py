@@ -7,11 +7,12 @@ from flask_smorest import Blueprint
 
 from causaltime.kernels.work import MOST_WORK
 from causaltime.schemes.table import SCHEMES
-from schemas import limits
+from schemas import limits, table_limits
 from service import bodies, openapi
 from service.bodies import json_response
 from service.envelopes import InfoSchema, LaneSchema, ReadinessSchema
 from service.problems import problem_response
+from service.uploads import MOST_PARTS
 from service.waiting import LONGEST_WAIT
 from workers.intake import Intake
 from workers.operations import OPERATIONS
@@ -53,6 +54,7 @@ def health_routes(intake: Intake) -> Blueprint:
             "public_request_bytes": bodies.PUBLIC_BYTES,
             "public_calls_per_minute": settings.public_calls_per_minute,
             "batch_bytes": bodies.BATCH_BYTES,
+            "table_upload_files": MOST_PARTS,
             "work": MOST_WORK,
             "wait_seconds": LONGEST_WAIT,
             "job_seconds": settings.time_limit_seconds,
@@ -67,7 +69,7 @@ def health_routes(intake: Intake) -> Blueprint:
                 "mode": "deployed" if settings.redis_url else "embedded",
                 "schemes": list(SCHEMES),
                 "operations": list(OPERATIONS),
-                "limits": limits.stated() | own_limits,
+                "limits": limits.stated() | table_limits.stated() | own_limits,
             }
         )
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from schemas import table_limits
 from schemas.problems import listing, shown
-from schemas.tables import cells, sizes
+from schemas.tables import cells
 from schemas.tables.labels import MISSING, Spellings
 from schemas.tables.layout import IGNORE, KINDS, Layout, Series
 from schemas.tables.sheet import Sheet
@@ -115,8 +116,8 @@ def _add_series(log: Log, sheet: Sheet, layout: Layout, series: Series) -> None:
         except cells.Unclear as unclear:
             raise sheet.fault(row, f"{shown(series.column)} holds {shown(cell)}, {unclear}") from None
         at += [row] * (len(texts) - len(at))
-        if len(at) > sizes.ROWS:
-            raise sheet.fault(row, f"{shown(series.column)} is over the limit of {sizes.ROWS:,} times.")
+        if len(at) > table_limits.ROWS:
+            raise sheet.fault(row, f"{shown(series.column)} is over the limit of {table_limits.ROWS:,} times.")
     log.entries.append(Entries(Written(sheet, series.column, texts, at), nodes, kinds))
     log.bounds += [(key, Written(sheet, series.column, [*by.values()], [*by])) for key, by in bounds.items() if by]
 

@@ -10,7 +10,7 @@ import zipfile
 import pytest
 import xlsxwriter
 
-from schemas.tables import sizes
+from schemas import table_limits
 from tests.schemas.samples import first_fault
 from tests.schemas.tables import EVENTS, EXPECTED, TIMELINES, only, read, refusal, timelines_of, trials
 
@@ -169,7 +169,7 @@ def test_a_far_off_cell_is_refused_and_takes_no_memory_here():
 
 
 def test_the_limit_is_on_all_the_files_once_unpacked(monkeypatch):
-    monkeypatch.setattr(sizes, "UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(table_limits, "UNPACKED_BYTES", 2**20)
     packed = gzip.compress(b"node,time\nA,1\n" + b" " * 600_000)
     assert list(trials({"a.csv.gz": packed})) == ["a.csv"]
     assert "With b.gz unpacked, the files are over the limit of 1 MB" in refusal({"a.gz": packed, "b.gz": packed})

@@ -120,6 +120,8 @@ def test_probes_and_info(service):
     assert service.get("/readyz").json()["lanes"]["live"]["warm_workers"] == 1
     info = service.get("/v1/info").json()
     assert (info["mode"], info["limits"]["request_bytes"]) == (service.mode, REQUEST_BYTES)
+    on_tables = {name: info["limits"][f"table_{name}"] for name in ("unpacked_bytes", "rows", "cells", "upload_files")}
+    assert on_tables == {"unpacked_bytes": 2**27, "rows": 20_000_000, "cells": 20_000_000, "upload_files": 20_000}
 
 
 def test_the_curl_line_that_the_server_prints_works(service):

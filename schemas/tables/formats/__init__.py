@@ -10,8 +10,8 @@ from typing import NamedTuple
 import webencodings
 from marshmallow import ValidationError
 
+from schemas import table_limits
 from schemas.problems import invalid
-from schemas.tables import sizes
 from schemas.tables.formats.delimited import read_delimited
 from schemas.tables.formats.records import is_json, read_records
 from schemas.tables.formats.workbook import open_workbooks, read_workbook
@@ -32,7 +32,7 @@ class Files:
 
     def __init__(self, encoding: str) -> None:
         self.encoding = encoding
-        self.room = sizes.UNPACKED_BYTES
+        self.room = table_limits.UNPACKED_BYTES
 
     def read(self, uploads: Sequence[Upload], wanted: Wanted) -> list[Sheet]:
         files = [self._unpacked(Upload(upload.name or wanted.part, upload.data), wanted.part) for upload in uploads]
@@ -62,7 +62,7 @@ class Files:
         if self.room < 0 and upload.data.startswith((_GZIP, _ZIP)):
             raise invalid(
                 (part,),
-                f"With {upload.name} unpacked, the files are over the limit of {sizes.UNPACKED_BYTES >> 20} MB. "
+                f"With {upload.name} unpacked, the files are over the limit of {table_limits.UNPACKED_BYTES >> 20} MB. "
                 "Send them in parts.",
             )
         return Upload(name, data)

@@ -10,8 +10,8 @@ from typing import Any
 
 from marshmallow import ValidationError
 
+from schemas import table_limits
 from schemas.problems import invalid, shown
-from schemas.tables import sizes
 from schemas.tables.formats.grid import DATUM, Grid, Header, Row, best_header
 from schemas.tables.labels import fold
 from schemas.tables.sheet import Sheet, Wanted
@@ -28,8 +28,8 @@ csv.field_size_limit(2**31 - 1)
 
 def read_delimited(name: str, text: str, wanted: Wanted) -> Sheet:
     data = text.encode()
-    if max(data.count(b"\n"), data.count(b"\r")) > sizes.ROWS:
-        raise invalid((wanted.part,), f"{name} is over the limit of {sizes.ROWS:,} rows. Send it in parts.")
+    if max(data.count(b"\n"), data.count(b"\r")) > table_limits.ROWS:
+        raise invalid((wanted.part,), f"{name} is over the limit of {table_limits.ROWS:,} rows. Send it in parts.")
     try:
         return _read(name, data, wanted)
     except ValidationError:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+from schemas import table_limits
 from schemas.json_text import json_fault
 from schemas.problems import invalid, listing, shown
-from schemas.tables import sizes
 from schemas.tables.labels import encodable, fold
 from schemas.tables.sheet import PLACES, Sheet, Wanted, stored
 
@@ -25,7 +25,7 @@ def is_json(name: str, text: str) -> bool:
 
 def read_records(name: str, text: str, wanted: Wanted) -> Sheet:
     sheet = Sheet(wanted.part, name, "json")
-    most = max(sizes.CONTAINERS, len(text) // sizes.BYTES_PER_CONTAINER)
+    most = max(table_limits.CONTAINERS, len(text) // table_limits.BYTES_PER_CONTAINER)
     if text.count("{") + text.count("[") > most:
         raise invalid((wanted.part,), f"{name} is over the limit of {most:,} objects and lists. Send it in parts.")
     needed = {*wanted.needed} - PLACES
@@ -51,8 +51,8 @@ def _fill(sheet: Sheet, records: list[Record], wanted: Wanted) -> None:
     if not keys or wanted.missing(sheet.header):
         raise wanted.lacking(sheet.name, sheet.header)
     kept = wanted.kept(sheet.header)
-    if len(kept) * len(records) > sizes.CELLS:
-        raise ValueError(f"its records and their fields make more than the limit of {sizes.CELLS:,} cells.")
+    if len(kept) * len(records) > table_limits.CELLS:
+        raise ValueError(f"its records and their fields make more than the limit of {table_limits.CELLS:,} cells.")
     sheet.rows = list(range(1, len(records) + 1))
     sheet.cells = {position: _column(records, keys[position]) for position in kept}
 

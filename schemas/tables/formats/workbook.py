@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from schemas import table_limits
 from schemas.problems import invalid, listing
-from schemas.tables import sizes
 from schemas.tables.formats.grid import Grid, Row, best_header
 from schemas.tables.labels import fold
 from schemas.tables.sheet import Sheet, Wanted, stored
@@ -22,13 +22,13 @@ _READER = Path(__file__).with_name("workbook_reader.py")
 
 def open_workbooks(files: list[bytes]) -> Iterator[Book]:
     """In a process of its own: a sheet is laid out whole, so one far-off cell can take gigabytes, or abort it."""
-    given = marshal.dumps((files, sizes.CELLS, sizes.WORKBOOK_MEMORY_BYTES))
+    given = marshal.dumps((files, table_limits.CELLS, table_limits.WORKBOOK_MEMORY_BYTES))
     books = io.BytesIO(subprocess.run([sys.executable, "-P", _READER], input=given, capture_output=True).stdout)
     while size := int.from_bytes(books.read(8)):
         yield marshal.loads(books.read(size))
     yield (
-        f"it is damaged, or over the limit of {sizes.CELLS:,} cells or "
-        f"{sizes.WORKBOOK_MEMORY_BYTES >> 20:,} MB "
+        f"it is damaged, or over the limit of {table_limits.CELLS:,} cells or "
+        f"{table_limits.WORKBOOK_MEMORY_BYTES >> 20:,} MB "
         "of memory"
     )
 
