@@ -76,7 +76,7 @@ def main():
     for scheme, target in (("event", "0.25 s"), ("rate", "0.1 s")):
         questions = [question_of(earthquake(seed), ONE_OF_THREE, VAGUE, scheme) for seed in range(12)]
         timed(f"earthquake-sized, four unknowns, {scheme}", questions, target)
-    timed("four nodes, 40 events, no model", list(forty_events())[:7], "3 s")
+    timed("four nodes, 40 events, no model", list(forty_events())[:7], "median 0.1 s, worst 1 s")
     model = {"delay": {"mean": 1.5, "shape": 9}, "strength": 0.8, "background": {"rate": 0.1}}
     long = simulated(["AB", "BC"], model, 2000, 1, effects=list("ABC"))
     timed("three nodes, 1,000 events, no model, rate", [question_of(long, {"nodes": list("ABC")}, {}, "rate")])

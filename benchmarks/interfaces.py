@@ -34,7 +34,6 @@ def workloads():
     preventers = question(PREVENTED, WINDOWS, 60, FOUR_CAUSES, dict.fromkeys("ABCD", 8))
     shapes = {
         "one small trial": small,
-        "the same, no model": small | {"model": {}},
         "10,000 episodes": question(CHAIN, MODEL, 10, THREE, {"A": 1}, 10_000),
         "a long timeline": question(CHAIN, MODEL, 300_000, THREE, {"A": 10}),
         "wide delays, dense events": question(CHAIN, WIDE, 200, THREE, {"A": 3}),

@@ -2,7 +2,6 @@
 
 The error is 1 - AUC over every ordered pair of nodes in every trial. Each of tick's learners is tuned on trials of
 their own, over its settings and over two ways of telling it about interventions, and the best is then tested.
-The 200 posteriors with no model make this take about ten minutes.
 """
 
 import itertools

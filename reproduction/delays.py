@@ -83,7 +83,7 @@ def _as_seen(*stimuli: Json) -> Json:
 
 def _log_ratios(client: Client, learner: Learner, timelines: list[Json], structures: Json, mean: Json) -> np.ndarray:
     """Of the first structure to the second, given this prior on the delay's mean."""
-    model = learner.model | {"delay": {"mean": mean}}
+    model = learner.model | {"delay": {"mean": mean}, "background": {"mean": uniform(END)}}
     defaults = {"scheme": learner.scheme, "hypotheses": rivals(**structures), "model": model}
     batch = client.score(defaults, [{"id": index, "timelines": [each]} for index, each in enumerate(timelines)])
     return np.array([log_ratio(result, *structures) for result in batch.results.values()])

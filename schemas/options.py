@@ -26,12 +26,16 @@ class OptionsSchema(Record):
 
     top = Whole("How many structures to list (64). A `structures` list is always listed whole.", 1, limits.STRUCTURES)
     seed = Whole("The seed for whatever is estimated (0).", 0, limits.SEED)
-    tolerance = Number("The standard error aimed at in an estimated log-likelihood (0.02).", limits.LEAST_TOLERANCE)
+    tolerance = Number(
+        "The standard error aimed at in an estimated log-likelihood (0.02). It also scales the work of learning.",
+        limits.LEAST_TOLERANCE,
+    )
     clip = Flag("Drop what lies outside start..end, which is otherwise refused.")
     ignore = Many(Name(), "Nodes in the timelines that the hypotheses leave out.", limits.STRUCTURES)
     at = Moments('Also give the belief as it stood at these times; or "events", for after every activation.')
     named = Many(Part(GraphSchema), "Also score these structures, wherever they rank in the space.", limits.STRUCTURES)
     pairs = Flag("Also give, for each pair of nodes, the chance of no link, of each direction alone, and of both.")
+    check = Flag("Also say whether the best structure fits each node's events.")
     resolution = Number(
         "The step of the clock that recorded the times. A tied cause then counts.", limits.SMALLEST, allow_none=True
     )

@@ -59,7 +59,9 @@ class RequestSchema(QuestionSchema):
 class ResultSchema(Schema):
     structures = records(results.ScoredStructureSchema, "The best structures, best first.")
     links = records(results.LinkChancesSchema, "Every link that the space allows.")
-    log_evidence = number("The log-likelihood averaged over structures. Null by the summary scheme.", True)
+    log_evidence = number(
+        "The log-likelihood averaged over structures. Null by the summary scheme, or with a learned model.", True
+    )
     log_evidence_se = number("The standard error of that; 0 if exact.", True)
     entropy_bits = number("The entropy of the posterior over structures.")
     exact = flag("Whether nothing had to be estimated.")
@@ -70,8 +72,11 @@ class ResultSchema(Schema):
     trajectory = records(results.BeliefSchema, "With `options.at`.", False)
     attributions = records(results.AttributionSchema, "With `options.attribution`.", False)
     baselines = records(results.BaselineSchema, "Time-blind measures, for counts of treated and control groups.", False)
+    fits = records(results.NodeFitSchema, "With `options.check`.", False)
+    habits = records(results.HabitsSchema, "With a learned model.", False)
+    resolution = fields.Float(metadata={"description": "With a learned model: the step of the clock, given or found."})
     settings = fields.Dict(
-        required=True, metadata={"description": "The request less its timelines, defaults filled in."}
+        required=True, metadata={"description": "The request less its timelines, filled in but for what was learned."}
     )
     version = results.text("The version of the engine that answered.")
 

@@ -32,10 +32,10 @@ class ScoredStructureSchema(Schema):
     name = text("The caller's name for it, or its links, as in `A->E, B-|E`.")
     probability = number("Its posterior probability.")
     log_likelihood = number(
-        "With unknown parameters integrated out. Null if impossible, not computed, or by the summary scheme.", True
+        "With unknown parameters integrated out. Null if impossible or not computed, as with a learned model.", True
     )
     log_likelihood_se = number("The standard error of that; 0 if exact.", True)
-    probability_se = fields.Float(metadata={"description": "Summary scheme: the simulation's standard error."})
+    probability_se = fields.Float(metadata={"description": "Summary scheme or learned model: its standard error."})
     links = records(LinkSchema, "Sorted by cause, then effect.")
 
 
@@ -47,7 +47,7 @@ class LinkChancesSchema(Schema):
     none = number("The chance of no link.")
     log_odds = number("Of a link being present against absent. Null where one of them is impossible.", True)
     probability_se = fields.Float(
-        metadata={"description": "Summary scheme: the largest of the three's standard errors."}
+        metadata={"description": "Summary scheme or learned model: the largest of the three's standard errors."}
     )
 
 
@@ -67,6 +67,22 @@ class EstimateSchema(Schema):
     mean = number("The posterior mean, given that the parameter plays a part.")
     low = number("The 5th percentile.")
     high = number("The 95th percentile.")
+
+
+class HabitsSchema(Schema):
+    node = text("A node whose background was learned.")
+    bursts = number("The chance that its events come in quick runs.")
+    drifts = number("The chance that its rate rises and falls slowly, or keeps a rhythm.")
+    shares = number("The chance that it fires along with other nodes, as often before them as after.")
+
+
+class NodeFitSchema(Schema):
+    node = text("A scored node.")
+    events = fields.Integer(required=True, metadata={"description": "How many of its events were checked."})
+    expected = number("How many the best structure expects in the same time.")
+    distance = number("Kolmogorov's distance from the rescaled gaps between them to an exponential law.")
+    p_value = number("Of the count and the distance together.")
+    fits = flag("Whether that is at least 0.01.")
 
 
 class BeliefSchema(Schema):

@@ -15,6 +15,8 @@ TABLES = {
     "pair": ("pairs", ("first", "second", "none", "forward", "backward", "both")),
     "parameter": ("parameters", ("parameter", "cause", "effect", "mean", "low", "high")),
     "attribution": ("attributions", ("timeline", "node", "time", "cause_node", "cause_time", "probability")),
+    "habit": ("habits", ("node", "bursts", "drifts", "shares")),
+    "fit": ("fits", ("node", "events", "expected", "distance", "p_value", "fits")),
     "time": ("trajectory", ("time", "entropy_bits_then", *_LINK)),
 }
 """For each kind of row: the list in a result that it comes from, and its columns."""

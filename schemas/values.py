@@ -16,7 +16,7 @@ from schemas.problems import invalid, shown
 Checked = TypeVar("Checked")
 
 
-def checked(check: Callable[..., Checked], *values: Any, **fields: Any) -> Checked:
+def checked(check: Callable[..., Checked], /, *values: Any, **fields: Any) -> Checked:
     """Call one of the library's checks or types. Its refusal is an error of the field or schema being loaded."""
     try:
         return check(*values, **fields)

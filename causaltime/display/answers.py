@@ -75,7 +75,7 @@ class _Answer(Record):
     def _sections(self) -> Iterator[tuple[str, list[list[str]]]]:
         """Each table's title and cells, headings first."""
         for table in self._tables:
-            if rows := self._rows(table):
+            if hasattr(self, table) and (rows := self._rows(table)):
                 rows = sorted(rows, key=lambda row: row.get("none", 0)) if len(rows) > _SHOWN_ROWS else rows
                 more = f" ({_SHOWN_ROWS} of {len(rows):,})" if len(rows) > _SHOWN_ROWS else ""
                 columns = [
@@ -114,10 +114,13 @@ def _cell(value: Any) -> str:
 
 
 class Answer(_Answer):
-    """A posterior. `named`, `pairs`, `trajectory` and `attributions` are there if the options asked for them."""
+    """A posterior. `named`, `pairs`, `trajectory`, `attributions` and `fits` are there if the options asked for them.
+
+    `habits` and `resolution` are there if a model was learned.
+    """
 
     _tables, _figures = (
-        ("links", "structures", "parameters"),
+        ("links", "structures", "parameters", "habits", "fits"),
         ("log_evidence", "log_evidence_se", "entropy_bits", "exact"),
     )
 

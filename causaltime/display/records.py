@@ -46,6 +46,10 @@ def posterior_records(question: Question, answer: Posterior) -> dict[str, Any]:
         records["attributions"] = [attribution._asdict() for attribution in answer.attributions]
     if answer.contingencies:
         records["baselines"] = [contingency._asdict() for contingency in answer.contingencies]
+    if options.check:
+        records["fits"] = [fit._asdict() for fit in answer.fits]
+    if question.learned:
+        records |= {"habits": [habits._asdict() for habits in answer.habits], "resolution": answer.resolution}
     return records | {"settings": question_settings(question)}
 
 

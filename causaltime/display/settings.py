@@ -1,6 +1,6 @@
 """Questions as plain fields, in their one spelling: what an answer shows as `settings`, and the service stores."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from causaltime.model.hypotheses import RELATION_NAMES, Hypotheses, Link, Structure, StructureList
@@ -26,9 +26,23 @@ def question_settings(question: Question) -> Fields:
     return {
         "scheme": question.scheme,
         "hypotheses": hypotheses_fields(question.hypotheses),
-        "model": model_fields(question.model),
+        "model": model_fields(_less_what_is_learned(question) if question.learned else question.model),
         "options": options | {"named": [_graph(structure) for structure in question.options.named]},
     }
+
+
+def _less_what_is_learned(question: Question) -> Model:
+    """Beside a stated law, a missing strength has the thesis's prior. What is learned stays out, as it was sent."""
+    model, stated = question.model, question.stated
+    windowed = stated.prevention.window is not None
+    return replace(
+        model,
+        delay=stated.delay and model.delay,
+        strength=stated.strength if stated.delay is None else model.strength,
+        background=stated.background and model.background,
+        prevention=model.prevention if windowed else stated.prevention,
+        sharing=stated.sharing,
+    )
 
 
 def order_settings(order: Order) -> Fields:
@@ -84,8 +98,7 @@ def link_fields(link: Link) -> Fields:
 def model_fields(model: Model) -> Fields:
     """Every law is named, so that a delay's `mean` alone cannot be taken for a Poisson background's."""
     fields = _acting(model) | {"background": _law(model.background), "background_on": model.background_on}
-    return _given(**fields) | {
-        "sharing": model.sharing,
+    return _given(**fields, sharing=model.sharing) | {
         "once": model.once,
         "links": [{"cause": link.cause, "effect": link.effect, **_acting(link)} for link in model.links],
         "nodes": [{"node": node.node, "background": _law(node.background)} for node in model.nodes],

@@ -19,6 +19,7 @@ from causaltime.inference.spaces.sizes import (
 )
 from causaltime.inference.unknowns.layout import layout_of
 from causaltime.kernels.work import MOST_WORK
+from causaltime.learning import admission as learning
 from causaltime.model import checks, limits
 from causaltime.model.consistency import check_entries, check_named, check_resolution, check_timelines, without
 from causaltime.model.errors import Refusal, inside
@@ -62,9 +63,13 @@ def ask(
     check_named(options.named, hypotheses)
     if options.at:
         options = replace(options, at=_moments(options, timelines, hypotheses))
-    question = Question(timelines, hypotheses, completed, options, scheme, model)
-    _check_space(hypotheses)
+    learned = bool(row.likelihood) and trial_end is None and learning.learns(model, hypotheses, timelines, options)
+    question = Question(timelines, hypotheses, completed, options, scheme, model, learned)
     _check_clock(question)
+    if learned:
+        learning.check(question)
+        return question
+    _check_space(hypotheses)
     row.check(question)
     if row.likelihood:
         _check_work(question)
@@ -73,6 +78,8 @@ def ask(
 
 def cost(question: Question) -> float:
     """In units of work. It only picks a lane, so an order of magnitude will do."""
+    if question.learned:
+        return learning.cost(question)
     times, scheme = len(question.options.at), SCHEMES[question.scheme]
     sums = WORK_PER_GATE * gate_count(question.hypotheses) * (4 + times)
     if not scheme.likelihood:
@@ -99,6 +106,11 @@ def _check_options(options: Options, scheme: str, timelines: Collection[Timeline
     for key, owner in OWNERS.items():
         if owner != scheme and getattr(options, key) != getattr(Options, key):
             raise Refusal(("options", key), f"Only the {owner} scheme honours `{key}`. Remove it, or change `scheme`.")
+    binned = options.bin_width or any(timeline.counts for timeline in timelines)
+    if options.check and (binned or not SCHEMES[scheme].likelihood):
+        what = "a count in bins" if binned else f"the {scheme} scheme"
+        detail = f"The fit is checked by the likelihood of each event's time, which {what} lacks."
+        raise Refusal(("options", "check"), f"{detail} Leave out `check`.")
     for index, timeline in enumerate(() if SCHEMES[scheme].counts else timelines):
         if timeline.counts:
             detail = "Only the rate scheme reads `counts`. Give `events`, or change `scheme`."

@@ -32,6 +32,9 @@ def posterior(question: Question, meter: Meter) -> Posterior:
 
 def as_stated(question: Question, meter: Meter) -> Posterior:
     """The posterior, with the evidence taken at its word."""
+    if question.learned:
+        learned: Posterior = named("causaltime.learning.learner:learn")(question, meter)
+        return learned
     space, rng = space_of(question.hypotheses), np.random.default_rng(question.options.seed)
     answer: Posterior = named(SCHEMES[question.scheme].solver)(question, space, meter, rng)
     return answer
@@ -50,6 +53,7 @@ def warm_up() -> None:
         (crowded, Graphs(["A", "E"]), {"delay": Gamma(10, 8)}, Options(at=(1.0,)), "event"),
         (trial, both, {"background": "none"}, Options(at=(5.0,)), "rate"),
         (tied, Graphs(["A", "E"]), {"strength": UniformPrior(0, 1)}, Options(tolerance=1.0, resolution=1.0), "rate"),
+        (trial, both, {"delay": None, "background": None}, Options(attribution=True, check=True), "event"),
         (trial, both, {}, Options(simulations=100), "summary"),
     ):
         posterior(ask([timeline], hypotheses, replace(model, **changes), options, scheme), Meter())

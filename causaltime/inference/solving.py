@@ -8,6 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
+from causaltime.inference.checking import stated_fits
 from causaltime.inference.known import Known
 from causaltime.inference.precision import judge
 from causaltime.inference.reporting import report
@@ -20,7 +21,7 @@ from causaltime.model.arrays import Floats, Ints
 from causaltime.model.errors import Refusal
 from causaltime.model.hypotheses import Graphs, Relation, has_cycle
 from causaltime.model.question import Question
-from causaltime.schemes.likelihood import Likelihood, Values, pick
+from causaltime.schemes.likelihood import Families, Likelihood, Values, pick
 from causaltime.schemes.table import SCHEMES
 
 _ATTRIBUTED_DRAWS = 256
@@ -116,6 +117,11 @@ def by_likelihood(question: Question, space: Space, meter: Meter, rng: np.random
         parameters=solution.estimates(),
         contingencies=findings.contingencies,
     )
+    if options.check:
+        answer = replace(
+            answer,
+            fits=stated_fits(question, lambda part: likelihood(part, meter), *_typical(solution, best[0], rng), rng),
+        )
     if options.attribution:
         drawn, mixture = solution.draws(_ATTRIBUTED_DRAWS)
         _check_attribution(mixture)
@@ -131,11 +137,21 @@ def by_likelihood(question: Question, space: Space, meter: Meter, rng: np.random
 _NO_VALUES = Values(np.empty((1, 1, 1, 1, 0)), np.empty((1, 1, 0)))
 
 
+def _typical(solution: Solution, best: Families, rng: np.random.Generator) -> tuple[Families, Values]:
+    """The best structure's families, with values drawn from their posterior under it."""
+    values, mixture = solution.draws(_ATTRIBUTED_DRAWS)
+    effects, relations = mixture.space.families
+    alike = (effects == best.effect[:, np.newaxis]) & (relations == best.relations[:, np.newaxis]).all(axis=2)
+    members = alike.argmax(axis=1)
+    draw = (mixture.log_weights + mixture.table[:, members].sum(axis=1) + rng.gumbel(size=len(mixture.table))).argmax()
+    return pick(mixture.space.families, values.draws([int(draw)]), members)
+
+
 def _afresh(
     question: Question, space: Space, meter: Meter, rng: np.random.Generator
 ) -> tuple[tuple[Belief, ...], tuple[Caveat, ...]]:
     """The beliefs, each as a question of its own: a scheme's running scores know nothing of cycles of ties."""
-    beliefs, options = [], replace(question.options, at=(), named=(), top=1, attribution=False)
+    beliefs, options = [], replace(question.options, at=(), named=(), top=1, attribution=False, check=False)
     for time in question.options.at:
         seen = replace(
             question, timelines=tuple(timeline.until(time) for timeline in question.timelines), options=options

@@ -39,6 +39,30 @@ class Estimate(NamedTuple):
     high: float
 
 
+class Habits(NamedTuple):
+    """What a node does besides follow its causes: the chance that each habit is more than slight."""
+
+    node: str
+    bursts: float
+    """Its events come in quick runs."""
+    drifts: float
+    """Its rate rises and falls slowly, or keeps a rhythm."""
+    shares: float
+    """It fires along with other nodes, as often before them as after."""
+
+
+class Fit(NamedTuple):
+    """Whether one node's events are as the best structure would have them."""
+
+    node: str
+    events: int
+    expected: float
+    distance: float
+    """Kolmogorov's, from the rescaled gaps between its events to an exponential law."""
+    p_value: float
+    fits: bool
+
+
 class Belief(NamedTuple):
     """The posterior as it stood at one time."""
 
@@ -90,3 +114,8 @@ class Posterior:
     trajectory: tuple[Belief, ...] = ()
     attributions: tuple[Attribution, ...] = ()
     contingencies: tuple[Contingency, ...] = ()
+    habits: tuple[Habits, ...] = ()
+    """Of each node whose background was learned."""
+    resolution: float | None = None
+    """The step of the clock, where a model was learned."""
+    fits: tuple[Fit, ...] = ()

@@ -116,7 +116,7 @@ class Model:
     prevention: Prevention = Prevention()
     _: KW_ONLY
     peak: Value | None = None
-    sharing: Literal["shared", "per_link"] = "shared"
+    sharing: Literal["shared", "per_link"] | None = None
     once: bool = False
     background_on: Literal["all", "roots"] | None = None
     links: Iterable[LinkModel] = ()
@@ -124,7 +124,7 @@ class Model:
 
     def __post_init__(self) -> None:
         _settle_link(self)
-        checks.choice(self.sharing, ("shared", "per_link"), ("sharing",))
+        checks.choice(self.sharing or "shared", ("shared", "per_link"), ("sharing",))
         checks.choice(self.background_on or "all", ("all", "roots"), ("background_on",))
         checks.settle(self, background=as_background(self.background), once=checks.flag(self.once, ("once",)))
         if self.links != () or self.nodes != ():
@@ -171,6 +171,7 @@ class Model:
             whole,
             **self._completed_link(whole, duration, chances),
             background=_completed_background(self.background or Poisson(), duration),
+            sharing=self.sharing or "shared",
             background_on=self.background_on or "all",
             links=tuple(sorted(links, key=lambda link: (link.cause, link.effect))),
             nodes=tuple(sorted(nodes, key=lambda node: node.node)),

@@ -29,6 +29,8 @@ class Options:
     named: Sequence[Structure] = ()
     """Structures to score by name, however far down the space they lie."""
     pairs: bool = False
+    check: bool = False
+    """Also say whether the best structure fits each node's events."""
     clip: bool = False
     ignore: Sequence[str] = ()
     """Nodes in the timelines that the hypotheses leave out."""
@@ -69,7 +71,7 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "tolerance": partial(checks.number, low=limits.LEAST_TOLERANCE),
     "at": _moments,
     "named": partial(checks.each, check=as_structure, least=0, most=limits.STRUCTURES),
-    **dict.fromkeys(("pairs", "clip", "attribution"), checks.flag),
+    **dict.fromkeys(("pairs", "check", "clip", "attribution"), checks.flag),
     **dict.fromkeys(("resolution", "bin_width", "window"), checks.positive),
     "ignore": _set_of(checks.name, 0, limits.STRUCTURES),
     "prevention": partial(checks.choice, choices=PREVENTIONS),
@@ -91,3 +93,5 @@ class Question:
     scheme: str = "event"
     stated: Model = Model()  # noqa: RUF009
     """The model as the caller gave it."""
+    learned: bool = False
+    """Whether what that leaves out is learned, form and all. If not, it has the thesis's priors, as in `model`."""

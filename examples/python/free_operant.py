@@ -24,7 +24,7 @@ def trial(model):
 
 def judge(timeline, delay):
     """The observer expects this delay, and learns the strength and the background's rate."""
-    return ct.posterior(timeline, SPACE, ct.Model(delay=ct.Fixed(delay)), resolution=CLOCK)
+    return ct.posterior(timeline, SPACE, ct.Model(delay=ct.Fixed(delay), background=ct.Poisson()), resolution=CLOCK)
 
 
 def main():

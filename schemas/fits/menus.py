@@ -69,6 +69,8 @@ def _product(forward: float, backward: float) -> dict[str, float]:
 
 def _directions_are_independent(result: Result, space: Hypotheses) -> bool:
     """They are in different families, which only a list, acyclicity, ties or a shared unknown can couple."""
+    if "habits" in result:
+        return False
     if isinstance(space, StructureList) or space.acyclic or result["settings"]["options"].get("resolution"):
         return False
     return all(estimate["effect"] is not None for estimate in result["parameters"])

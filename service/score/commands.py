@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from causaltime.model.question import Options
+from causaltime.schemes.table import SCHEMES
 from schemas.tidy import TABLES
 from service.score.offline import Offline
+from service.score.plot import check_plot
 from service.score.study import Output, Tables, parse_json, read_json, report_reading
 from workers.operations import OPERATIONS, Operation
 from workers.settings import CORES
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from service.score.remote import Remote
 
 _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+_DESTINATION = click.Path(dir_okay=False, writable=True, path_type=Path)
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".xlsm", ".xlsb", ".ods", ".gz", ".jsonl")
 
 
@@ -28,11 +32,10 @@ def _check_folder(_context: click.Context, _option: click.Parameter, path: Path 
 
 
 def _common_options(command: Callable[..., None]) -> Callable[..., None]:
-    destination = click.Path(dir_okay=False, writable=True, path_type=Path)
     for option in (
         click.option("--key", envvar="CAUSALTIME_KEY", show_envvar=True, help="The API key's secret, for --url."),
         click.option("--url", help="Send the work to this server, rather than doing it here."),
-        click.option("--output", "-o", type=destination, callback=_check_folder, help="Write here, not to stdout."),
+        click.option("--output", "-o", type=_DESTINATION, callback=_check_folder, help="Write here, not to stdout."),
     ):
         command = option(command)
     return command
@@ -46,6 +49,7 @@ def _column_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--node", **column, help="What happened at each time.  [default: node]"),
         click.option("--kind", **column, help="Event, intervention or block; or none.  [default: kind]"),
         click.option("--timeline", **column, multiple=True, help="Names the trials; or none.  [default: timeline]"),
+        click.option("--pool", "pool_by", flag_value="$file", help="Learn one graph from all the trials of a file."),
         click.option("--start", metavar="TIME", help="When the watch began: a time, a column, or first.  [default: 0]"),
         click.option("--end", metavar="TIME", help="When it ended: a time, a column, or last.  [default: end]"),
         click.option(
@@ -80,21 +84,25 @@ def operation_command(operation: Operation) -> click.Command:
 @click.option(
     "--request", help="For tables: hypotheses, model and options, as JSON or a file of it.  [default: any graph]"
 )
+@click.option("--scheme", type=click.Choice(list(SCHEMES)), help="For tables, over any in --request.  [default: event]")
 @_column_options
 @click.option("--timelines", type=_FILE, help="A table with a row for each timeline.")
 @click.option("--table", help="All else on how to read the tables, as JSON or a file of it.")
 @click.option("--format", "form", type=click.Choice(["csv", "jsonl"]), help="[default: as --output, or as the input]")
 @click.option("--by", type=click.Choice(list(TABLES)), help="What a row of CSV stands for.  [default: link]")
+@click.option("--plot", type=_DESTINATION, callback=_check_folder, help="Also draw the graph, as PNG, SVG or PDF.")
 @click.option("--dry-run", is_flag=True, help="Show how the input is read and what it would cost. Compute nothing.")
 @click.option("--processes", type=click.IntRange(1), default=CORES, help="[default: one for each core]")
 @_common_options
 def score(
     files: tuple[Path, ...],
     request: str | None,
+    scheme: str | None,
     timelines: Path | None,
     table: str | None,
     form: str | None,
     by: str | None,
+    plot: Path | None,
     dry_run: bool,
     processes: int,
     output: Path | None,
@@ -117,20 +125,22 @@ def score(
         and any(path.exists() and output.samefile(path) for path in (*files, timelines) if path)
     ):
         raise click.UsageError(f"--output would overwrite the input {output}.")
+    if plot:
+        check_plot(plot, by or "link")
     scorer = _scorer(url, key, processes)
-    study = _study(files, request, timelines, table, _layout(columns))
+    study = _with_scheme(_study(files, request, timelines, table, _layout(columns)), scheme)
     suffix = output.suffix.lower() if output else ""
     form = form or {".csv": "csv", ".jsonl": "jsonl"}.get(suffix) or ("csv" if by or type(study) is Tables else None)
     if isinstance(study, dict) and study.keys().isdisjoint(("items", "defaults")):
         if not (form or dry_run):
-            return Output(output).write_document(scorer.answer(OPERATIONS["posterior"], study))
+            return Output(output, plot=plot).write_document(scorer.answer(OPERATIONS["posterior"], study))
         study = {"defaults": {"options": {"top": Options().top}}, "items": [study | {"id": files[0].stem}]}
     if dry_run:
         Output(None).write_document(report := scorer.dry_run(study))
         report_reading(report["reading"])
         if report["invalid"]:
             raise click.ClickException(f"{report['invalid']:,} of {report['checked']:,} items are invalid.")
-    elif complaint := scorer.score(study, Output(output, form or "jsonl", by or "link")):
+    elif complaint := scorer.score(study, Output(output, form or "jsonl", by or "link", plot)):
         raise click.ClickException(complaint)
 
 
@@ -148,10 +158,19 @@ def _study(
     )
 
 
+def _with_scheme(study: Tables | Any, scheme: str | None) -> Tables | Any:
+    if scheme and not isinstance(study, Tables):
+        raise click.UsageError("--scheme is for tables. A request or a batch names its own `scheme`.")
+    return (
+        replace(study, request=study.request | {"scheme": scheme}) if scheme and type(study.request) is dict else study
+    )
+
+
 def _layout(columns: dict[str, Any]) -> dict[str, Any]:
     """The fields of `table` that the plain options give."""
     layout = {name: value for name, value in columns.items() if value}
     layout |= {name: list(value) for name, value in layout.items() if type(value) is tuple}
+    layout |= {"pool_by": [layout["pool_by"]]} if "pool_by" in layout else {}
     if layout.get("kind") == "none":
         layout["kind"] = None
     if layout.get("timeline") == ["none"]:

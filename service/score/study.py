@@ -10,6 +10,7 @@ import click
 import orjson
 
 from schemas.json_text import json_fault
+from service.score.plot import plot
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,17 @@ class Tables:
 @dataclass(frozen=True)
 class Output:
     path: Path | None
-    format: str = "jsonl"
+    format: str = "json"
     by: str = "link"
+    plot: Path | None = None
 
     def write(self, pieces: Iterable[bytes]) -> None:
+        if self.plot is None:
+            return self._save(pieces)
+        self._save([written := b"".join(pieces)])
+        plot(written, self.format, self.plot)
+
+    def _save(self, pieces: Iterable[bytes]) -> None:
         """A file is replaced only by a whole result."""
         if self.path is None or (self.path.exists() and not self.path.is_file()):
             with click.open_file(self.path or "-", "wb") as stream:

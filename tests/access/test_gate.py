@@ -152,7 +152,7 @@ def test_a_public_key_is_good_only_for_small_live_calls_from_its_origins(serving
     for path in ("/metrics", "/v1/batches/1", "/v1/batches/1/results"):
         assert client.get(path, headers=PUBLIC).status_code == 403
     assert client.post("/v1/batches", json=batch(1), headers=PUBLIC).status_code == 403
-    large = question(hypotheses={"nodes": list("ABCDEFGHIJ")}, model={})
+    large = question(hypotheses={"nodes": list("ABCDEFGHIJ")}, model={}, options={"tolerance": 0.002})
     assert client.post("/v1/posterior", json=large, headers=PUBLIC).status_code == 403
     assert client.queued() == 1
     for size, status in ((PUBLIC_BYTES, 202), (PUBLIC_BYTES + 1, 413)):

@@ -24,6 +24,9 @@ class Boundary(NamedTuple):
         return (BatchSchema() if self.operation == "batches" else OPERATIONS[self.operation]).load(self.body(size))
 
 
+UNSURE = {"delay": {"mean": {"uniform": [0, 10]}}, "background": {"mean": {"uniform": [0, 10]}}}
+
+
 def most(limit, body, pointer, operation="posterior"):
     return Boundary(body, limit, limit + 1 if isinstance(limit, int) else limit * (1 + 1e-6), pointer, operation)
 
@@ -127,7 +130,7 @@ BOUNDARIES = {
         MOST_ACYCLIC_NODES, lambda n: question(1, hypotheses=nodes(n, acyclic=True)), "/hypotheses/acyclic"
     ),
     "families": most(18, lambda n: question(1, hypotheses=nodes(n)), "/hypotheses"),
-    "integrated_families": most(12, lambda n: question(1, hypotheses=nodes(n), model={}), "/hypotheses"),
+    "integrated_families": most(12, lambda n: question(1, hypotheses=nodes(n), model=UNSURE), "/hypotheses"),
     "futures": most(limits.FUTURES, lambda n: plan(futures=n), "/plan/futures", "interventions"),
     "plan_steps": most(limits.PLAN_STEPS, lambda n: plan(horizon=n), "/plan/step", "interventions"),
     "plan_beliefs": most(

@@ -95,8 +95,9 @@ def test_ties_on_a_clock_that_was_not_stated():
 def test_instant_effects_with_no_stated_delay(times):
     timeline, link = ct.Timeline(40, 0, {"E": times}, {"A": times}), ct.Graphs(causes=["A"], effects=["E"])
     with pytest.raises(ct.Refusal, match=r"^options\.resolution.*tie 5 times"):
-        ct.posterior(timeline, link)
-    assert ct.posterior(timeline, link, resolution=0.1).links[0].generative > 0.99
+        ct.posterior(timeline, link, unscaled := ct.Model(ct.Gamma(), background=ct.Poisson()))
+    assert ct.posterior(timeline, link, unscaled, resolution=0.1).links[0].generative > 0.99
+    assert ct.posterior(timeline, link).links[0].generative > 0.99
 
 
 def test_lags_that_agree_by_chance_on_a_grid_make_no_link():

@@ -6,10 +6,11 @@ from schemas import posterior
 from tests.schemas.samples import COUNTED, GONE, PLAIN, SCHEMA, changed, graph, spelled
 
 
-def test_defaults_reach_to_the_longest_timeline():
+def test_defaults_reach_to_the_longest_timeline_unless_they_are_learned():
     request = {"timelines": [{"end": 5}, {"start": 100, "end": 130}], "hypotheses": {"nodes": ["A", "B"]}}
     law = {"law": "gamma", "mean": {"uniform": [0, 30]}, "dispersion": {"uniform": [1e-4, 1]}}
-    assert spelled(request)["model"] == {
+    assert spelled(request)["model"] == {"background_on": "all", "links": [], "nodes": [], "once": False}
+    assert spelled(request | {"scheme": "rate", "options": {"bin_width": 1}})["model"] == {
         "delay": law,
         "strength": {"uniform": [0, 1]},
         "background": {"law": "poisson", "mean": {"uniform": [0, 30]}},

@@ -5,7 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from causaltime.model.answer import Attribution, Belief, Caveat, Contingency, Estimate, Posterior, Structures
+from causaltime.model.answer import (
+    Attribution,
+    Belief,
+    Caveat,
+    Contingency,
+    Estimate,
+    Fit,
+    Habits,
+    Posterior,
+    Structures,
+)
 from schemas import posterior, tidy
 from tests.schemas.samples import PLAIN, SCHEMA, changed, graph, through_json
 
@@ -26,8 +36,14 @@ ANSWER = Posterior(
 
 @pytest.fixture(scope="module")
 def full():
-    options = {"at": [3], "pairs": True, "attribution": True, "named": [graph(), graph("AB", name="mine")]}
-    changes = {"/options": options, "/hypotheses/relations": ["generative", "preventative"]}
+    options = {
+        "at": [3],
+        "pairs": True,
+        "attribution": True,
+        "check": True,
+        "named": [graph(), graph("AB", name="mine")],
+    }
+    changes = {"/options": options, "/model": {}, "/hypotheses/relations": ["generative", "preventative"]}
     answer = replace(
         ANSWER,
         caveats=(Caveat("odd", "Look again."),),
@@ -37,6 +53,9 @@ def full():
         trajectory=(Belief(3.0, LINKS, 1.5, ODDS),),
         attributions=(Attribution(0, "B", 2.5, None, None, 0.1),),
         contingencies=(Contingency("A", "B", 0.2, None),),
+        habits=(Habits("B", 0.9, 0.1, 0.0),),
+        resolution=0.1,
+        fits=(Fit("B", 3, 2.5, 0.2, 0.6, True),),
     )
     return through_json(posterior.result(SCHEMA.load(changed(changes)), answer))
 

@@ -28,7 +28,7 @@ _PARTS = np.arange(1, 101)[:, np.newaxis]
 
 def check_ties(question: Question) -> None:
     resolution, width = question.options.resolution, question.options.bin_width
-    if resolution and not width:
+    if question.learned or (resolution and not width):
         return
     tied = [(index, timeline) for index, timeline in enumerate(question.timelines) if _has_ties(timeline)]
     if not tied:
