@@ -247,6 +247,6 @@ def _completed_background(given: Any, duration: float) -> Law:
         raise Refusal(
             ("background",),
             f"This expects {duration * least_rate:.3g} events in one timeline, and the limit is "
-            f"{limits.BACKGROUND_EVENTS:g}. Check that it is in the timelines' time unit, and that `start` is given.",
+            f"{limits.BACKGROUND_EVENTS:g}. Check its unit of time against the timelines', and that `start` is given.",
         )
     return law

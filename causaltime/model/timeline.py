@@ -137,7 +137,8 @@ def _within(times: Floats, start: float, end: float, clip: bool) -> Floats:
     # Times that would all fit the watch, if only they were not so far from it, were read off another clock.
     if times.ndim == 1 and times[-1] - times[0] <= end - start:
         distance = max(start - times[-1], times[0] - end)
-        if distance > (end - start) or (distance > 0 and len(times) > 2):
+        since_its_start = times[0] >= 0 and times[-1] <= end - start < start
+        if distance > (end - start) or (distance > 0 and len(times) > 2) or since_its_start:
             detail = f"All of these times, from {shown(times[0])} on, lie outside {watch}. Put them on its clock."
             raise Refusal((), detail)
     if not clip:

@@ -124,6 +124,8 @@ def test_one_intervention_met_by_chance_among_others_is_answered():
 def test_times_on_another_clock_are_not_clipped_away():
     with pytest.raises(ct.Refusal, match="its clock"):
         ct.Timeline(45, 0, {"E": EFFECTS}, {"A": PRESSES + 9000}, clip=True)
+    with pytest.raises(ct.Refusal, match="its clock"):
+        ct.Timeline(70, 40, {}, {"A": [28]}, clip=True)
     assert ct.Timeline(45, 0, {"E": [45.2]}, {"A": PRESSES}, clip=True).events == {}
 
 

@@ -30,7 +30,7 @@ that they are a clock's; and less to blame a clock that was stated."""
 
 
 def check_rounding(question: Question, solve: Solve, answer: Posterior) -> None:
-    if question.options.bin_width or answer.log_evidence is None:
+    if question.learned or question.options.bin_width or answer.log_evidence is None:
         return
     if step := question.options.resolution:
         _check_sharp_laws(question, step, solve, answer)
@@ -40,7 +40,7 @@ def check_rounding(question: Question, solve: Solve, answer: Posterior) -> None:
 
 def _change(other: Question, least_gain: float, solve: Solve, answer: Posterior) -> float:
     """The most that a link's chance differs by, if the other question's evidence is so much better."""
-    options = replace(other.options, top=1, at=(), named=(), pairs=False, attribution=False)
+    options = replace(other.options, top=1, at=(), named=(), pairs=False, attribution=False, check=False)
     try:
         second = solve(replace(other, options=options))
     except Refusal:
