@@ -43,7 +43,8 @@ def timed(label, questions, target=""):
         began = time.process_time()
         structures = posterior(question, Meter()).structures
         spans.append(time.process_time() - began)
-        errors.append(structures.log_likelihood_se[structures.probability > 1e-5].max())
+        found = structures.probability_se if question.learned else structures.log_likelihood_se
+        errors.append(found[structures.probability > 1e-5].max())
     print(
         f"{label}: median {np.median(spans):.2f} s, slowest of {len(spans)} {max(spans):.2f} s; "
         f"worst standard error {max(errors):.3f}{target and f' (target {target})'}"

@@ -194,3 +194,10 @@ def test_a_prior_in_its_place_is_integrated_over(truth, vague):
     expected = np.log(np.mean([np.exp(evidence(value).log_evidence) for value in np.linspace(0.51, 4.49, 200)]))
     answer = evidence(ct.UniformPrior(0.5, 4.5))
     assert answer.log_evidence == pytest.approx(expected, abs=0.01 + 4 * answer.log_evidence_se)
+
+
+def test_a_vanishing_delay_still_has_a_peak():
+    """A vague prior's draws reach this far."""
+    model = ct.Model(ct.Exponential(1e-36), background=ct.Poisson(rate=1), peak=2)
+    answer = ct.posterior(ct.Timeline(5, 0, {"E": [2]}, {"A": [1]}), LINK, model, "rate")
+    assert answer.log_evidence == pytest.approx(-5)

@@ -55,7 +55,7 @@ def prepare(response: np.void, kind: int, numbers: Floats, by_peak: bool, bin_wi
         _, _, response["sharp"], response["grain"], response["widening"], response["onset"] = outline(law, DEPTH)
         response["low"], response["high"] = reach(response, DEPTH)
         response["top"] = -math.log(law.sd + step) - 1.0 if law.sd + step else 0.0
-        response["log_peak"] = log_density(law, max(law.mode, 1e-300 * law.mean))
+        response["log_peak"] = log_density(law, max(law.mode, 1e-300))
         cheap = response["sharp"] or (kind in (DENSITY, PULSE) and not step)
         response["effort"] = 0.01 if cheap else 0.05 + 0.008 * law.mean / law.sd
     response["strength"], response["log_gain"] = (
