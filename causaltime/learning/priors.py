@@ -175,11 +175,11 @@ class Blueprint:
             _sharing(stated.sharing, free_delay, mechanism.own_law or not (free_delay or _law_has_priors(mechanism))),
             _sharing(
                 stated.sharing,
-                free_strength,
+                free_strength or stated.delay is None,
                 mechanism.own_strength or not (free_strength or isinstance(mechanism.strength, Prior)),
             ),
         )
-        common = self._strengths[2] if sharing[1] == EITHER and kind == GENERATIVE else weight
+        common = self._strengths[2] if free_strength and sharing[1] == EITHER and kind == GENERATIVE else weight
         self._commons[kind] = (
             self._commons[kind][0] if sharing[0] == OWN else delay,
             self._commons[kind][1] if sharing[1] == OWN else common,
@@ -190,7 +190,9 @@ class Blueprint:
         fields |= {} if free_delay else {"reach": math.inf}
         fields |= {"back_source": self._recording.own[effect]}
         fields |= {"rivals": self._rivals.get((cause, effect), (0, 0))} if kind == GENERATIVE else {}
-        humped = kind == GENERATIVE and sharing == (EITHER, EITHER) and isinstance(self._question.hypotheses, Graphs)
+        # A second hump is a second effect, which the event scheme's causes do not have.
+        humped = free_strength and not self._one_effect and kind == GENERATIVE and sharing == (EITHER, EITHER)
+        humped = humped and isinstance(self._question.hypotheses, Graphs)
         for twin in (first + 1, first) if humped else (-1,):
             self._add(kind, effect, cause, twin=twin, **fields)
 

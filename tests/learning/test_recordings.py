@@ -14,6 +14,7 @@ from causaltime.model.errors import OverBudget, Refusal
 from causaltime.model.hypotheses import Graphs, Relation, StructureList
 from causaltime.model.laws import Gamma, Poisson
 from causaltime.model.parameters import Model
+from causaltime.model.priors import UniformPrior
 from causaltime.model.question import Options
 from causaltime.model.timeline import Timeline
 
@@ -245,3 +246,23 @@ def test_the_check_passes_what_the_rate_scheme_describes():
     for effects, model in ((plain, true), (plain, Model()), (recordings.bursts(rng, plain, 0.05), Model())):
         (fit,) = learn([recordings.timeline(end, {"A": causes, "B": effects})], space, model, check=True).fits
         assert fit.fits and fit.expected == pytest.approx(fit.events, rel=0.15)
+
+
+@pytest.mark.parametrize("scheme", ["rate", "event"])
+def test_a_prior_on_strength_does_not_make_a_weak_link_share_a_strong_one(scheme):
+    rng = np.random.default_rng(0)
+    causes = rng.uniform(0, 990, 300)
+    events = {
+        "A": causes,
+        "B": [*(causes[:36] + rng.normal(1, 0.02, 36)), *rng.uniform(0, 1000, 10)],
+        "C": [*(causes[-270:] + rng.normal(2, 0.1, 270)), *rng.uniform(0, 1000, 10)],
+    }
+    answer = learn([Timeline(1000, 0, events)], model=Model(strength=UniformPrior(0, 1)), scheme=scheme)
+    assert called(answer).keys() == {("A", "B"), ("A", "C")}
+
+
+def test_in_the_event_scheme_a_learned_strength_is_a_chance():
+    rng = np.random.default_rng(0)
+    causes = rng.uniform(0, 990, 40)
+    timeline = Timeline(1000, 0, {"B": causes.repeat(2) + rng.normal(2, 0.3, 80)}, {"A": causes})
+    assert 0.8 < estimate(learn([timeline], Graphs(["A", "B"]), scheme="event"), "strength", "A", "B").high <= 1

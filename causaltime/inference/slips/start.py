@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from causaltime.model import checks
 from causaltime.model.answer import Posterior
+from causaltime.model.arrays import Floats
 from causaltime.model.errors import Refusal
 from causaltime.model.laws import Gamma
 from causaltime.model.question import Question
@@ -52,7 +53,10 @@ def check_start(question: Question, solve: Callable[[Question], Posterior], answ
         if answer.log_evidence is None or other.log_evidence is None
         else other.log_evidence - answer.log_evidence
     )
-    if surprise > least and abs(answer.links - other.links).max() > MATTERS:
+    noise: Floats | float = 0.0
+    if answer.links_se is not None and other.links_se is not None:
+        noise = 3 * (answer.links_se + other.links_se)
+    if surprise > least and (abs(answer.links - other.links) - noise).max() > MATTERS:
         raise _refusal(longest, waits[longest])
 
 
