@@ -64,7 +64,7 @@ def turns_needed(links, choose, rng):
 
 def by_information(timelines, _):
     choice = decision([*timelines, {"end": 0}], NODES, 200, horizon=TURN, step=TURN / 2, futures=128, cost={})
-    return next(each.action.node for each in advise(choice, Meter()).prospects if each.action.node)
+    return next(each.action.node for each in advise(choice, Meter()).turns[0].prospects if each.action.node)
 
 
 def against_chance():

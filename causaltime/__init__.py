@@ -24,7 +24,7 @@ from causaltime.model.priors import GammaPrior, LogUniformPrior, UniformPrior
 from causaltime.model.question import Options
 from causaltime.model.timeline import Timeline
 from causaltime.planning import decision as _decision
-from causaltime.planning.decision import Cost, Plan
+from causaltime.planning.plan import Cost, Every, Plan
 from causaltime.simulation import order as _order
 from causaltime.simulation.order import Placement
 
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = [
-    "Advice", "Answer", "Cost", "Exponential", "Fits", "Fixed", "Gamma", "GammaPrior", "Graphs", "LinkModel",
+    "Advice", "Answer", "Cost", "Every", "Exponential", "Fits", "Fixed", "Gamma", "GammaPrior", "Graphs", "LinkModel",
     "LogUniformPrior", "Lognormal", "Model", "NodeModel", "Options", "Placement", "Plan", "Poisson", "Prevention",
     "Refusal", "Simulation", "Structure", "StructureList", "Timeline", "Uniform", "UniformPrior", "fit",
     "interventions", "plot_timeline", "posterior", "simulate",
@@ -72,7 +72,10 @@ def interventions(
     progress: bool = False,
     **options: Any,
 ) -> Advice:
-    """What each action is expected to teach and to cost. The last timeline is still running: its `end` is now."""
+    """What each action is expected to teach and to cost.
+
+    The last timeline is still running, and its `end` is now; or, with `plan.at`, it is over, and is replayed.
+    """
     from causaltime.planning.advice import advise
 
     decision = _decision.pose(*_parts(timelines, hypotheses, model, options), plan)

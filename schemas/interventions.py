@@ -1,16 +1,18 @@
 """POST /v1/interventions: a running trial in, the worth of each possible action out."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from marshmallow import Schema, fields, post_load
 
 from causaltime.display.records import advice_records
 from causaltime.display.settings import plan_fields
-from causaltime.planning.decision import ACTIONS, MOST_BASE, MOST_EXPONENT, Cost, Decision, Plan, pose
+from causaltime.planning.decision import Decision, pose
+from causaltime.planning.plan import ACTIONS, MOST_BASE, MOST_EXPONENT, Cost, Every, Plan
 from schemas import limits, posterior, results
-from schemas.fields import Choice, Many, Number, Part, Record, Whole
+from schemas.fields import Choice, Described, Flag, Keyed, Many, Number, Part, Record, Whole
 from schemas.problems import invalid
 from schemas.results import number, records, text
+from schemas.series import unwrapped
 from schemas.values import checked
 
 result = advice_records
@@ -21,14 +23,31 @@ class CostSchema(Record):
     exponent = Number("A step with n activations costs n to this power. 1 if left out.", limits.SMALLEST, MOST_EXPONENT)
     base = Number("In place of `exponent`: a step costs this to the power n.", 1, MOST_BASE)
     window = Number("How far back n counts. Left out: from the start.", limits.SMALLEST, allow_none=True)
+    retrospective = Flag("Look at no future: pay once, for activating a node, on the activations so far.")
 
     @post_load
     def build(self, given: dict[str, Any], **_: Any) -> Cost:
         return checked(Cost, **given)
 
 
+class EverySchema(Record):
+    every = Number("The time between decisions.", limits.SMALLEST, required=True)
+
+
+class Times(Described):
+    shape: ClassVar = {
+        "oneOf": [
+            {"type": "array", "items": {"type": "number"}},
+            {"type": "object", "properties": {"every": {"type": "number"}}, "required": ["every"]},
+        ]
+    }
+
+    def read(self, value: Any) -> Any:
+        return Every(**EverySchema().load(value)) if isinstance(value, dict) else unwrapped(value)
+
+
 class PlanSchema(Record):
-    trial_end = Number("When the running trial will end, on its own clock.", required=True)
+    trial_end = Number("When the running trial will end, on its own clock. With `at`, its `end` if left out.")
     horizon = Number("How far ahead to look.", limits.SMALLEST, required=True)
     step = Number("How often the belief is updated within the horizon.", limits.SMALLEST, required=True)
     act_after = Number("How long from now the action is taken. 0 if left out.", 0)
@@ -37,14 +56,17 @@ class PlanSchema(Record):
     cost = Part(CostSchema)
     temperature = Number("Of the softmax over utilities. 1 if left out.", limits.SMALLEST)
     wait_bias = Number("Added to the utility of waiting, in the softmax only. 0 if left out.")
+    costs = Keyed(Part(CostSchema), "Further cost functions, by name, to be read off the same futures.")
+    most_activations = Whole("How many interventions the trial allows. No limit if left out.", 0, limits.ACTIVATIONS)
+    at = Times('Replay a finished trial: decide at each of these times, or at {"every": interval} from its start.')
 
     @post_load
     def build(self, given: dict[str, Any], **_: Any) -> Plan:
-        return checked(Plan, **given)
+        return checked(Plan, **{"trial_end": None} | given)
 
 
 class RequestSchema(posterior.QuestionSchema):
-    """A posterior request whose last timeline is still running: its `end` is now."""
+    """A posterior request whose last timeline is still running: its `end` is now. With `plan.at` it is over."""
 
     plan = Part(PlanSchema, required=True, example={"trial_end": 45, "horizon": 6, "step": 1})
 
@@ -64,11 +86,23 @@ class ProspectSchema(Schema):
     cost_se = number("The standard error of that.")
     utility = number("Information less the weighted cost.")
     probability = number("The chance that a softmax learner takes this action.")
+    costs = fields.Dict(metadata={"description": "Each of `plan.costs`, by name. Null if too large a number."})
+
+
+class DecisionSchema(ProspectSchema):
+    time = number("When the decision came.")
+    taken = fields.Boolean(
+        required=True,
+        allow_none=True,
+        metadata={"description": "Whether the person did this. Null if they did several things, or none on offer."},
+    )
+    entropy_bits = number("The entropy over structures at that time.")
 
 
 class ResultSchema(Schema):
-    actions = records(ProspectSchema, "Highest utility first.")
-    entropy_bits = number("The entropy over structures now.")
+    actions = records(ProspectSchema, "Without `plan.at`: highest utility first.", required=False)
+    entropy_bits = fields.Float(metadata={"description": "Without `plan.at`: the entropy over structures now."})
+    decisions = records(DecisionSchema, "With `plan.at`: by time, then highest utility first.", required=False)
     warnings = records(results.WarningSchema, "Reasons to doubt the answer.")
     settings = fields.Dict(required=True, metadata={"description": "The request less its timelines, in full."})
     version = text("The version of the engine that answered.")

@@ -14,13 +14,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SHOWN_ROWS = 12
+_MAPPINGS = ("settings", "costs")
 
 
 class Record(SimpleNamespace):
     """A row of an answer. Its fields are those of the service's JSON."""
 
     def __init__(self, /, **fields: Any) -> None:
-        super().__init__(**{key: _read(value) if key != "settings" else value for key, value in fields.items()})
+        super().__init__(**{key: value if key in _MAPPINGS else _read(value) for key, value in fields.items()})
 
 
 def _read(value: Any) -> Any:
@@ -54,15 +55,15 @@ class _Answer(Record):
     def to_frame(self, table: str = "") -> "pd.DataFrame":
         """One of the answer's lists of records as a data frame. A list within a record gives a row for each entry."""
         tables = [key for key, value in vars(self).items() if isinstance(value, list) and not key.startswith("_")]
-        frame: pd.DataFrame = optional("pandas").DataFrame(
-            self._rows(checks.choice(table or self._tables[0], tables, ("table",)))
-        )
+        table = table or next(each for each in self._tables if each in tables)
+        frame: pd.DataFrame = optional("pandas").DataFrame(self._rows(checks.choice(table, tables, ("table",))))
         return frame
 
     def _rows(self, table: str) -> list[dict[str, Any]]:
         rows = []
         for record in getattr(self, table):
-            own = {key: value for key, value in vars(record).items() if not isinstance(value, list)}
+            own = {key: value for key, value in vars(record).items() if not isinstance(value, list | dict)}
+            own |= {f"cost_{name}": cost for name, cost in getattr(record, "costs", {}).items()}
             # A structure's name already spells out its links.
             inner = (
                 []
@@ -84,7 +85,7 @@ class _Answer(Record):
                 yield table + more, [columns, *([_cell(row.get(key)) for key in columns] for row in rows[:_SHOWN_ROWS])]
 
     def _headline(self) -> str:
-        figures = [f"{key} {_cell(value)}" for key in self._figures if (value := getattr(self, key)) is not None]
+        figures = [f"{key} {_cell(value)}" for key in self._figures if (value := getattr(self, key, None)) is not None]
         return f"{type(self).__name__}{': ' * bool(figures)}{', '.join(figures)}"
 
     def _warnings(self) -> list[str]:
@@ -148,11 +149,12 @@ class Answer(_Answer):
 
 
 class Advice(_Answer):
-    """What each action is expected to teach and to cost, best first."""
+    """What each action is expected to teach and to cost, best first: the `actions` now, or a replay's `decisions`."""
 
-    _tables, _figures = ("actions",), ("entropy_bits",)
+    _tables, _figures = ("actions", "decisions"), ("entropy_bits",)
 
     actions: list[Record]
+    decisions: list[Record]
     entropy_bits: float
     warnings: list[Record]
     settings: dict[str, Any]

@@ -13,7 +13,7 @@ from causaltime.model.answer import Posterior, Structures
 from causaltime.model.arrays import Floats
 from causaltime.model.hypotheses import NO_LINKS, Hypotheses, Structure, StructureList
 from causaltime.model.question import Question
-from causaltime.planning.decision import Advice, Decision
+from causaltime.planning.decision import Advice, Decision, Prospect
 from causaltime.simulation.order import Order, Stimuli
 
 Records = list[dict[str, Any]]
@@ -54,11 +54,24 @@ def posterior_records(question: Question, answer: Posterior) -> dict[str, Any]:
 
 
 def advice_records(decision: Decision, advice: Advice) -> dict[str, Any]:
-    return {
-        "actions": [
-            {**each._asdict(), "action": each.action.kind, "node": each.action.node} for each in advice.prospects
-        ],
-        "entropy_bits": advice.entropy_bits,
+    names = list(decision.plan.costs)
+
+    def record(prospect: Prospect) -> dict[str, Any]:
+        fields = prospect._asdict()
+        (kind, node), costs = fields.pop("action"), dict(zip(names, map(_finite, fields.pop("costs")), strict=True))
+        return {"action": kind, "node": node, **fields, **({"costs": costs} if costs else {})}
+
+    if decision.plan.at is None:
+        (now,) = advice.turns
+        found: dict[str, Any] = {"actions": list(map(record, now.prospects)), "entropy_bits": now.entropy_bits}
+    else:
+        decisions = [
+            {"time": time, **record(each), "taken": taken and each.action == taken, "entropy_bits": entropy_bits}
+            for time, prospects, entropy_bits, taken in advice.turns
+            for each in prospects
+        ]
+        found = {"decisions": decisions}
+    return found | {
         "warnings": [caveat._asdict() for caveat in advice.caveats],
         "settings": {**question_settings(decision.question), "plan": plan_fields(decision.plan)},
     }

@@ -9,7 +9,7 @@ from causaltime.model.parameters import LinkModel, Model
 from causaltime.model.priors import GammaPrior, Prior, UniformPrior, Value
 from causaltime.model.question import Question
 from causaltime.model.timeline import SERIES, Timeline
-from causaltime.planning.decision import Plan
+from causaltime.planning.plan import Cost, Every, Plan
 from causaltime.schemes.table import OWNERS
 from causaltime.simulation.order import Order
 
@@ -59,8 +59,15 @@ def order_settings(order: Order) -> Fields:
 
 
 def plan_fields(plan: Plan) -> Fields:
-    cost = {key: value for key, value in asdict(plan.cost).items() if value is not None or key == "window"}
-    return {**asdict(plan), "actions": list(plan.actions), "cost": cost}
+    fields = {key: value for key, value in vars(plan).items() if value is not None}
+    if plan.at is not None:
+        fields["at"] = asdict(plan.at) if isinstance(plan.at, Every) else list(plan.at)
+    costs = {name: _cost_fields(cost) for name, cost in plan.costs.items()}
+    return {**fields, "actions": list(plan.actions), "cost": _cost_fields(plan.cost), "costs": costs}
+
+
+def _cost_fields(cost: Cost) -> Fields:
+    return {key: value for key, value in vars(cost).items() if value is not None or key == "window"}
 
 
 def timeline_fields(timeline: Timeline) -> Fields:

@@ -27,6 +27,9 @@ FUTURES = 100_000
 PLAN_STEPS = 1_000
 PLAN_BELIEFS = 10_000_000
 """Actions times futures times steps, in one choice of intervention."""
+DECISIONS = 10_000
+"""In one replayed trial."""
+NAMED_COSTS = 500
 
 PREDICTIONS = 5_000_000
 JUDGMENTS = 1_000_000

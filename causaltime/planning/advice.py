@@ -22,19 +22,18 @@ from causaltime.model.laws import Gamma
 from causaltime.model.parameters import Model
 from causaltime.model.question import Options, Question
 from causaltime.model.timeline import Timeline
-from causaltime.planning.decision import FIRST_DRAWS, Advice, Decision, Plan, Prospect, pose
+from causaltime.planning.costs import Costs
+from causaltime.planning.decision import FIRST_DRAWS, Advice, Decision, Prospect, Turn, pose
 from causaltime.planning.entropy import QUARTERS, entropy_after
 from causaltime.planning.future_scores import FutureScores
 from causaltime.planning.futures import RUNAWAY, Worlds, blocks_ahead
-from causaltime.schemes.event.forward import Stream
-from causaltime.schemes.event.forward_inputs import stream
+from causaltime.planning.plan import Plan
 from causaltime.schemes.likelihood import pick
 
 _LEAST_CHANCE = 1e-5
 """Families that together have less posterior than this are left out; so they are in that share of futures at most."""
 _MOST_CELLS = 2_000_000
 """Futures are scored in parts of about this many log-likelihoods, which bounds memory."""
-_MOST_COST = 1e150
 _GROUPS = 8
 """Futures are simulated from this many separate sets of draws, whose spread gives the standard errors."""
 _MORE_DRAWS, _MOST_DRAWS, _WORK_FOR_DRAWS = 4, 4096, 2e7
@@ -49,37 +48,53 @@ class _Worth(NamedTuple):
     information: Floats
     """[level, action, future]"""
     cost: Floats
-    """[action, future]"""
+    """[action, independent sample]"""
+    named_costs: Floats
+    """[action, name]"""
     runaways: int
 
 
 def advise(decision: Decision, meter: Meter) -> Advice:
-    """Every action's prospect, best first."""
-    question, plan, actions = decision.question, decision.plan, decision.actions
-    caveats = check_slips(question, plan.trial_end - question.timelines[-1].start)
+    """Every action's prospect: now, or at each time of a replay at which there was more to do than wait."""
+    question, turns, runaways = decision.question, [], 0
+    caveats = check_slips(question, decision.trial_end - question.timelines[-1].start)
     check_start(question, lambda other: as_stated(other, meter))
     _check_ties(question)
-    rng = np.random.default_rng(question.options.seed)
-    solution = solve(question, space_of(question.hypotheses), likelihood(question, meter), meter, rng)
-    if solution.values is None:
-        information, cost, runaways = _over_unknowns(decision, solution, meter, rng)
-    else:
-        worth = _worth(decision, solution.draws(1), plan.futures, meter, rng)
-        information, cost, runaways = _mean_and_error(worth.information[0]), _mean_and_error(worth.cost), worth.runaways
-    utility = information[0] - plan.cost.weight * cost[0]
-    appeal = utility + plan.wait_bias * (np.arange(len(actions)) == 0)
-    odds = np.exp((appeal - appeal.max()) / plan.temperature)
-    rows = np.column_stack((*information, *cost, utility, odds / odds.sum())).tolist()
-    prospects = [Prospect(action, *row) for action, row in zip(actions, rows, strict=True)]
+    if decision.plan.at is None:
+        turn, runaways = _weigh(decision, meter)
+        turns.append(turn)
+    for done, window in enumerate(decision.windows):
+        if len((then := decision.at(window.time)).actions) > 1:
+            turn, more = _weigh(then, meter)
+            turns.append(turn._replace(taken=window.taken if window.taken in then.actions else None))
+            runaways, meter.done = runaways + more, (done + 1) / len(decision.windows)
     detail = (
         f"{runaways:,} futures were cut short, at {RUNAWAY:,} activations or with too many causes live at once, so "
         "their information and cost may be too low. "
         "Shorten `plan.horizon`, or weaken the cycles."
     )
-    caveats += (Caveat("runaway", detail),) if runaways else ()
-    return Advice(
-        sorted(prospects, key=lambda prospect: -prospect.utility), solution.mixture.entropy_bits(1, rng), caveats
-    )
+    return Advice(turns, caveats + ((Caveat("runaway", detail),) if runaways else ()))
+
+
+def _weigh(decision: Decision, meter: Meter) -> tuple[Turn, int]:
+    """The decision's turn, and how many of its futures ran away."""
+    question, plan, actions = decision.question, decision.plan, decision.actions
+    rng = np.random.default_rng(question.options.seed)
+    solution = solve(question, space_of(question.hypotheses), likelihood(question, meter), meter, rng)
+    if solution.values is None:
+        information, worth = _over_unknowns(decision, solution, meter, rng)
+    else:
+        worth = _worth(decision, solution.draws(1), plan.futures, meter, rng)
+        information = _mean_and_error(worth.information[0])
+    cost = _mean_and_error(worth.cost)
+    utility = information[0] - plan.cost.weight * cost[0]
+    appeal = utility + plan.wait_bias * (np.arange(len(actions)) == 0)
+    odds = np.exp((appeal - appeal.max()) / plan.temperature)
+    rows = np.column_stack((*information, *cost, utility, odds / odds.sum())).tolist()
+    named = worth.named_costs.tolist()
+    prospects = [Prospect._make((action, *row, costs)) for action, row, costs in zip(actions, rows, named, strict=True)]
+    prospects.sort(key=lambda prospect: -prospect.utility)
+    return Turn(question.timelines[-1].end, prospects, solution.mixture.entropy_bits(1, rng)), worth.runaways
 
 
 def _check_ties(question: Question) -> None:
@@ -99,8 +114,8 @@ def _check_ties(question: Question) -> None:
 
 def _over_unknowns(
     decision: Decision, solution: Solution, meter: Meter, rng: np.random.Generator
-) -> tuple[tuple[Floats, Floats], tuple[Floats, Floats], int]:
-    """Information and cost, each with its error; and the runaways.
+) -> tuple[tuple[Floats, Floats], _Worth]:
+    """Information with its error, and the rest of the worth.
 
     A future is simulated from one of the draws that it is scored at, and so tells more than it would among all values.
     That excess shrinks as the draws double. So it is measured by halving them, and what is left of it is taken off.
@@ -115,20 +130,21 @@ def _over_unknowns(
         (information, error), size = _mean_and_error(whole - excess), np.abs(excess.mean(axis=1))
         affordable = _MORE_DRAWS * (meter.spent - before) < min(_WORK_FOR_DRAWS, meter.remaining / 2)
         if (size <= np.maximum(2 * error, _SLIGHT_EXCESS)).all() or not affordable or draws >= _MOST_DRAWS:
-            cost = _mean_and_error(np.stack([group.cost.mean(axis=1) for group in groups], axis=1))
-            return (information, np.hypot(error, size / 2)), cost, sum(group.runaways for group in groups)
+            cost = np.stack([group.cost.mean(axis=1) for group in groups], axis=1)
+            named = np.mean([group.named_costs for group in groups], axis=0)
+            rest = _Worth(whole, cost, named, sum(group.runaways for group in groups))
+            return (information, np.hypot(error, size / 2)), rest
         draws *= _MORE_DRAWS
 
 
 def _worth(decision: Decision, draws: WeightedDraws, count: int, meter: Meter, rng: np.random.Generator) -> _Worth:
     """Of each action, in so many futures."""
-    plan, moments, timeline, draws = decision.plan, decision.moments, decision.question.timelines[-1], _plausible(draws)
+    moments, costs, draws = decision.moments, Costs(decision), _plausible(draws)
     worlds, scores = Worlds(decision, draws, count, meter, rng), FutureScores(decision, draws, meter, rng)
     entropy, table = entropy_after(draws.mixture, meter), draws.mixture.table
     by_quarter = entropy(np.zeros((QUARTERS, *table.shape)), np.arange(QUARTERS) * len(table) // QUARTERS)
     present = by_quarter[:, worlds.rows * QUARTERS // len(table)]
-    past, size = stream(timeline, draws.mixture.space.nodes).times, max(_MOST_CELLS // (len(moments) * table.size), 1)
-    remaining = np.maximum(1 - moments / (plan.trial_end - timeline.start), 0.0)
+    size, remaining = max(_MOST_CELLS // (len(moments) * table.size), 1), decision.share_left(moments)
     information, cost, runaways = [], [], 0
     for action in decision.actions:
         blocks, entropies = blocks_ahead(decision, action), np.empty((len(present), count, len(moments)))
@@ -141,10 +157,11 @@ def _worth(decision: Decision, draws: WeightedDraws, count: int, meter: Meter, r
             )
         entropies[:, moments > stopped[:, np.newaxis]] = math.nan
         information.append(_drops(present, entropies) @ remaining)
-        cost.append(_costs(plan, past, futures, moments) @ remaining)
+        cost.append(costs.of(action, futures))
         runaways += int(np.count_nonzero((stopped < math.inf) | np.concatenate(scores.unfinished)))
         scores.unfinished.clear()
-    return _Worth(np.stack(information, axis=1), np.stack(cost), runaways)
+    own, named = map(np.stack, zip(*cost, strict=True))
+    return _Worth(np.stack(information, axis=1), own, named, runaways)
 
 
 def _plausible(draws: WeightedDraws) -> WeightedDraws:
@@ -161,27 +178,6 @@ def _drops(present: Floats, entropies: Floats) -> Floats:
     entropies = np.concatenate([present[..., np.newaxis], entropies], axis=-1)
     known = np.maximum.accumulate(np.where(np.isnan(entropies), 0, np.arange(entropies.shape[-1])), axis=-1)
     return np.asarray(-np.diff(np.take_along_axis(entropies, known, axis=-1)))
-
-
-def _costs(plan: Plan, past: Floats, futures: Stream, moments: Floats) -> Floats:
-    """[future, moment]"""
-    count = len(futures.starts) - 1
-    future = np.arange(count).repeat(np.diff(futures.starts))
-
-    def seen_by(times: Floats) -> Floats:
-        cell = future * (len(times) + 1) + times.searchsorted(futures.times)
-        new = np.bincount(cell, minlength=count * (len(times) + 1)).reshape(count, -1).cumsum(axis=1)[:, :-1]
-        return (new + past.searchsorted(times, "right")).astype(np.float64)
-
-    watched = seen_by(moments) - (0.0 if plan.cost.window is None else seen_by(moments - plan.cost.window))
-    with np.errstate(over="ignore"):
-        costs = plan.cost.base**watched if plan.cost.base else watched ** (plan.cost.exponent or 1.0)
-    if costs.max() > _MOST_COST:
-        raise Refusal(
-            ("plan", "cost", "base" if plan.cost.base else "exponent"),
-            f"The cost of {watched.max():.0f} activations is too large a number. Lower this, or give a `window`.",
-        )
-    return np.asarray(costs)
 
 
 def _mean_and_error(samples: Floats) -> tuple[Floats, Floats]:

@@ -1,9 +1,10 @@
 """A choice of what to do next in a running trial, and the advice given. Loads no kernel."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,87 +19,44 @@ from causaltime.model.hypotheses import Hypotheses
 from causaltime.model.parameters import Model
 from causaltime.model.question import Options, Question
 from causaltime.model.timeline import Timeline
+from causaltime.planning.plan import Plan
+from causaltime.planning.replay import Action, Window, seen_before, windows
 
-ACTIONS = ("activate", "block")
 FIRST_DRAWS = 64
 """Unknown parameters are first represented by this many draws."""
-MOST_EXPONENT, MOST_BASE = 100, 1000
 _UNUSED_OPTIONS = ("at", "attribution", "named", "pairs")
-
-
-@dataclass(frozen=True)
-class Cost:
-    """What it costs to watch n activations in a step: n^`exponent` (1), or `base`^n. One unit is `weight` bits.
-
-    n counts back for `window`, or else from the start.
-    """
-
-    weight: float = 0.0
-    exponent: float | None = None
-    base: float | None = None
-    window: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.base is None:
-            exponent = 1.0 if self.exponent is None else self.exponent
-            checks.settle(self, exponent=checks.number(exponent, limits.SMALLEST, MOST_EXPONENT, ("exponent",)))
-        elif self.exponent is None:
-            checks.settle(self, base=checks.number(self.base, 1, MOST_BASE, ("base",)))
-        else:
-            raise Refusal(("base",), "Give `exponent` or `base`, not both.")
-        window = None if self.window is None else checks.positive(self.window, ("window",))
-        checks.settle(self, weight=checks.number(self.weight, 0, where=("weight",)), window=window)
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How to weigh actions taken `act_after` from now: over `futures` that run for `horizon`, in steps of `step`.
-
-    A softmax at `temperature` turns utilities into choices, with `wait_bias` added for waiting.
-    """
-
-    trial_end: float
-    horizon: float
-    step: float
-    act_after: float = 0.0
-    futures: int = 512
-    actions: Sequence[Literal["activate", "block"]] = ("activate",)
-    cost: Cost = Cost()
-    temperature: float = 1.0
-    wait_bias: float = 0.0
-
-    def __post_init__(self) -> None:
-        actions = checks.each(self.actions, lambda action: checks.choice(action, ACTIONS), 1, 2, ("actions",))
-        checks.instance(self.cost, Cost, "a Cost", ("cost",))
-        checks.settle(
-            self,
-            **{field: checks.positive(getattr(self, field), (field,)) for field in ("horizon", "step", "temperature")},
-            **{field: checks.number(getattr(self, field), where=(field,)) for field in ("trial_end", "wait_bias")},
-            act_after=checks.number(self.act_after, 0, where=("act_after",)),
-            futures=checks.whole(self.futures, 2, limits.FUTURES, ("futures",)),
-            actions=tuple(sorted(set(actions))),
-        )
-
-
-class Action(NamedTuple):
-    kind: Literal["wait", "activate", "block", "unblock"]
-    node: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Decision:
-    """The question's last timeline is still running: its end is now."""
+    """The question's last timeline is still running, and its end is now; unless the plan replays it."""
 
     question: Question
     plan: Plan
+    trial_end: float
 
-    @property
+    def at(self, time: float) -> "Decision":
+        """As it stood at this time of a finished trial."""
+        *earlier, trial = self.question.timelines
+        question = replace(self.question, timelines=(*earlier, seen_before(trial, time)))
+        return Decision(question, self.plan, self.trial_end)
+
+    @cached_property
+    def windows(self) -> list[Window]:
+        """Those to replay, if any."""
+        return windows(self.question.timelines[-1], self.plan, self.trial_end)
+
+    @cached_property
     def moments(self) -> Floats:
         """The end of each step, on a clock that starts with the running timeline."""
         timeline, plan = self.question.timelines[-1], self.plan
-        ahead = min(plan.horizon, plan.trial_end - timeline.end)
+        ahead = min(plan.horizon, self.trial_end - timeline.end)
         steps = math.ceil(ahead / plan.step * (1 - 1e-9))
         return timeline.length + np.minimum(plan.step * np.arange(1, steps + 1), ahead)
+
+    def share_left(self, moments: Floats) -> Floats:
+        """Of the trial (Eq. 6.8)."""
+        return np.maximum(1 - moments / (self.trial_end - self.question.timelines[-1].start), 0.0)
 
     @property
     def cells(self) -> int:
@@ -119,11 +77,12 @@ class Decision:
         timeline = self.question.timelines[-1]
         return self.question.model.once and (node in timeline.events or node in timeline.interventions)
 
-    @property
+    @cached_property
     def actions(self) -> list[Action]:
         hypotheses, actions = self.question.hypotheses, [Action("wait")]
         nodes = [node for node in hypotheses.nodes if not self.has_finished(node)]
-        if "activate" in self.plan.actions:
+        used, most = sum(map(len, self.question.timelines[-1].interventions.values())), self.plan.most_activations
+        if "activate" in self.plan.actions and (most is None or used < most):
             actions += [Action("activate", node) for node in nodes if not self.is_blocked(node)]
         if "block" in self.plan.actions:
             scored = [node for node in nodes if node in hypotheses.scored_nodes or self.is_blocked(node)]
@@ -141,12 +100,24 @@ class Prospect(NamedTuple):
     cost_se: float
     utility: float
     probability: float
+    costs: list[float]
+    """Those that the plan names, in its order."""
 
 
-class Advice(NamedTuple):
+class Turn(NamedTuple):
+    """One decision, weighed."""
+
+    time: float
     prospects: list[Prospect]
     """Best first."""
     entropy_bits: float
+    taken: Action | None = None
+    """In a replay: what the person did, if that was just one of these actions."""
+
+
+class Advice(NamedTuple):
+    turns: list[Turn]
+    """One, unless the trial is replayed."""
     caveats: tuple[Caveat, ...]
 
 
@@ -158,22 +129,33 @@ def pose(timelines: Iterable[Timeline], hypotheses: Hypotheses, model: Model, op
             raise Refusal(("options", name), "This has no bearing on interventions. Ask for a posterior to get it.")
     if options.prevention != "exact":
         raise Refusal(("options", "prevention"), "Futures are scored by the exact likelihood. Leave this out.")
-    decision = Decision(admission.ask(timelines, hypotheses, model, options, "event", plan.trial_end), plan)
-    now = decision.question.timelines[-1].end
-    if (ahead := min(plan.horizon, plan.trial_end - now)) <= 0:
-        raise Refusal(("plan", "trial_end"), f"This must be later than now, the last timeline's end ({now:.15g}).")
-    if plan.act_after >= ahead:
+    # The running trial's end sets the scale of default priors. A finished trial's own end serves as well.
+    trial_end = -math.inf if plan.trial_end is None else plan.trial_end
+    question = admission.ask(timelines, hypotheses, model, options, "event", trial_end)
+    trial = question.timelines[-1]
+    whole = Decision(question, plan, trial.end if plan.trial_end is None else plan.trial_end)
+    if plan.at is None and whole.trial_end <= trial.end:
+        raise Refusal(
+            ("plan", "trial_end"), f"This must be later than now, the last timeline's end ({trial.end:.15g})."
+        )
+    if whole.trial_end < trial.end:
+        raise Refusal(("plan", "trial_end"), f"The replayed timeline goes on to {trial.end:.15g}. Leave this out.")
+    first = _first(whole)
+    if plan.act_after >= (ahead := min(plan.horizon, whole.trial_end - first.question.timelines[-1].end)):
         raise Refusal(("plan", "act_after"), f"The action must come within the time looked ahead ({ahead:g}).")
     if ahead / plan.step > limits.PLAN_STEPS:
         raise Refusal(("plan", "step"), f"The horizon may have {limits.PLAN_STEPS:,} steps. Make this longer.")
-    if len(decision.actions) * plan.futures * len(decision.moments) > limits.PLAN_BELIEFS:
+    if len(first.actions) * plan.futures * len(first.moments) > limits.PLAN_BELIEFS:
         detail = f"Actions times futures times steps may be {limits.PLAN_BELIEFS:,}. Ask for fewer futures or steps."
         raise Refusal(("plan", "futures"), detail)
-    return decision
+    return whole
+
+
+def _first(decision: Decision) -> Decision:
+    return decision if decision.plan.at is None else decision.at(decision.windows[0].time)
 
 
 def cost(decision: Decision) -> float:
     """In units of work; it only picks a lane."""
-    return admission.cost(decision.question) + 0.2 * decision.cells * (
-        FIRST_DRAWS if layout_of(decision.question).unknowns else 1
-    )
+    draws = FIRST_DRAWS if layout_of(decision.question).unknowns else 1
+    return (admission.cost(decision.question) + 0.2 * _first(decision).cells * draws) * (len(decision.windows) or 1)

@@ -9,7 +9,8 @@ from causaltime.inference.spaces.mixture import WeightedDraws
 from causaltime.kernels.work import Meter
 from causaltime.model.arrays import Floats, Ints, Relations
 from causaltime.model.errors import Refusal
-from causaltime.planning.decision import Action, Decision
+from causaltime.planning.decision import Decision
+from causaltime.planning.replay import Action
 from causaltime.schemes.event.effort import for_pending
 from causaltime.schemes.event.families import TRACES
 from causaltime.schemes.event.forward import Stream

@@ -12,8 +12,8 @@ from causaltime.inference.spaces.space import space_of
 from causaltime.kernels.work import Meter
 from causaltime.planning import future_scores
 from causaltime.planning.advice import advise
-from causaltime.planning.decision import Action
 from causaltime.planning.futures import Worlds, blocks_ahead
+from causaltime.planning.replay import Action
 from schemas import interventions
 from schemas.problems import field_errors
 
@@ -34,7 +34,7 @@ def decision(timeline, model=None, plan=None, hypotheses=None, **more):
 
 
 def by_action(choice):
-    return {prospect.action: prospect for prospect in advise(choice, Meter()).prospects}
+    return {prospect.action: prospect for prospect in advise(choice, Meter()).turns[0].prospects}
 
 
 def test_one_possible_link_has_a_closed_form():
