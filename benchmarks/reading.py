@@ -134,5 +134,10 @@ def main() -> None:
     growth("times", 100_000, check, lambda size: {**SETTINGS, "timelines": [timeline(rng, size, 10.0 * size)]})
     growth("timelines", 10_000, check, lambda size: {**SETTINGS, "timelines": [timeline(rng, 3, 9)] * size})
     line = {"id": "t", "result": posterior.result(question, answer)}
-    growth("results as CSV", 10_000, lambda lines: list(tidy.csv_chunks(lines)), lambda size: [line] * size)
+    growth(
+        "results as CSV",
+        10_000,
+        lambda lines: list(tidy.csv_chunks(lines, posterior.BATCH.tables["link"])),
+        lambda size: [line] * size,
+    )
     tables()

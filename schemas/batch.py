@@ -4,48 +4,49 @@ Only the envelope and the defaults are checked here. Items stay plain JSON until
 fails alone.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from marshmallow import ValidationError, post_load
 
 from schemas import limits
-from schemas.fields import Described, Many, Record
-from schemas.posterior import QuestionSchema
+from schemas.batching import Batching
+from schemas.fields import Described, Many, Name, Record
 from schemas.problems import invalid, shown
 from schemas.values import as_label, as_object
 
-TOP = 5
-_MERGED_BY_KEY = ("model", "options")
-_QUESTION = QuestionSchema()
+USUAL_OPERATION = "posterior"
 
 
 class Item(NamedTuple):
     id: str | int
     fields: dict[str, Any]
-    """The fields of a posterior request that differ from the defaults."""
+    """The fields of a request that differ from the defaults."""
     columns: dict[str, str]
     """Cells of the caller's table that pass through to the results."""
 
 
 @dataclass(frozen=True)
 class Batch:
+    batching: Batching
     defaults: dict[str, Any]
     items: list[Item]
     columns: tuple[str, ...] = ()
     reading: dict[str, Any] | None = None
     """How the tables were read, if it came from tables."""
 
+    def request(self, item: Item) -> dict[str, Any]:
+        return self.batching.whole(self.defaults, item.fields)
+
 
 class Settings(Described):
-    """Any fields of a posterior request: checked for form, and kept as JSON."""
+    """Any fields of a request: kept as JSON, for the batch's operation to check."""
 
     shape: ClassVar = {"type": "object"}
 
     def read(self, value: Any) -> dict[str, Any]:
-        fields = as_object(value)
-        _QUESTION.load(fields, partial=("timelines", "hypotheses"))
-        return fields
+        return as_object(value)
 
 
 class ItemField(Described):
@@ -67,17 +68,20 @@ class ItemField(Described):
 
 
 class BatchSchema(Record):
-    """Many posterior requests, sent at once."""
+    """Many requests for one operation, sent at once."""
 
+    operation = Name(
+        "What to do with each item, as the name of its route.", load_default=USUAL_OPERATION, example=USUAL_OPERATION
+    )
     defaults = Settings(
-        "The fields of a posterior request that the items share.",
+        "The fields of a request that the items share.",
         load_default=dict,
         example={"hypotheses": {"nodes": ["A", "B"]}, "model": {"delay": {"mean": 1.5, "sd": 0.5}, "strength": 0.9}},
     )
     items = Many(
         ItemField(),
-        "Each is an `id` and the fields that differ from `defaults`. `model` and `options` merge key by key, and the "
-        f"others replace. `options.top` defaults to {TOP}.",
+        "Each is an `id` and the fields that differ from `defaults`. `model`, `options` and `plan` merge key by key, "
+        "and the others replace. For posteriors, `options.top` defaults to 5.",
         limits.BATCH_ITEMS,
         1,
         required=True,
@@ -85,27 +89,18 @@ class BatchSchema(Record):
     )
 
     @post_load
-    def build(self, given: dict[str, Any], **_: Any) -> Batch:
+    def check_ids(self, given: dict[str, Any], **_: Any) -> dict[str, Any]:
         seen: dict[str, int] = {}
         for index, item in enumerate(given["items"]):
             if (first := seen.setdefault(str(item.id), index)) != index:
                 raise invalid(
                     ("items", index, "id"), f"Item {first} has the id {shown(item.id)} too. Give each its own."
                 )
-        return Batch(**given)
+        return given
 
 
-def merged(defaults: dict[str, Any], fields: dict[str, Any]) -> dict[str, Any]:
-    """An item's whole posterior request, not yet checked."""
-    return overlaid(overlaid({"options": {"top": TOP}}, defaults), fields)
-
-
-def overlaid(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    request = {**under, **over}
-    for key in _MERGED_BY_KEY:
-        if key in under and key in over:
-            try:
-                request[key] = {**as_object(under[key]), **as_object(over[key])}
-            except ValidationError:
-                continue  # The item's own value stands, and loading it names the fault.
-    return request
+def load_batch(body: Any, batching_of: Callable[[str], Batching]) -> Batch:
+    given = BatchSchema().load(body)
+    batching = batching_of(given["operation"])
+    batching.check_some(given["defaults"], "defaults")
+    return Batch(batching, given["defaults"], given["items"])

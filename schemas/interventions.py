@@ -2,18 +2,20 @@
 
 from typing import Any, ClassVar
 
-from marshmallow import Schema, fields, post_load
+from marshmallow import Schema, ValidationError, fields, post_load
 
 from causaltime.display.records import advice_records
 from causaltime.display.settings import plan_fields
 from causaltime.planning.decision import Decision, pose
 from causaltime.planning.plan import ACTIONS, MOST_BASE, MOST_EXPONENT, Cost, Every, Plan
 from schemas import limits, posterior, results
+from schemas.batching import Batching
 from schemas.fields import Choice, Described, Flag, Keyed, Many, Number, Part, Record, Whole
 from schemas.problems import invalid
 from schemas.results import number, records, text
 from schemas.series import unwrapped
-from schemas.values import checked
+from schemas.tidy import Json, Table
+from schemas.values import as_object, checked
 
 result = advice_records
 
@@ -111,3 +113,45 @@ class ResultSchema(Schema):
 def resolved(decision: Decision) -> dict[str, Any]:
     """The one spelling of this request: what is hashed and stored."""
     return {**posterior.resolved(decision.question), "plan": plan_fields(decision.plan)}
+
+
+def _stored_bytes(decision: Decision) -> float:
+    offered = 1 + len(decision.question.hypotheses.nodes) * len(decision.plan.actions)
+    return 500 + (len(decision.windows) or 1) * offered * (70 + 12 * len(decision.plan.costs))
+
+
+def _prospects(result: Json) -> list[Json]:
+    if "decisions" in result:
+        return list(result["decisions"])
+    return [action | {"entropy_bits": result["entropy_bits"]} for action in result["actions"]]
+
+
+def _cost_names(request: Json) -> list[str]:
+    try:
+        return list(as_object(as_object(request.get("plan")).get("costs")))
+    except ValidationError:
+        return []
+
+
+_ACTION = (
+    "time",
+    "action",
+    "node",
+    "taken",
+    "information_bits",
+    "information_se",
+    "cost",
+    "cost_se",
+    "utility",
+    "probability",
+    "entropy_bits",
+)
+
+BATCH = Batching(
+    "interventions",
+    RequestSchema,
+    {"action": Table(_prospects, _ACTION, spread="costs", names=_cost_names)},
+    _stored_bytes,
+    merged=("model", "options", "plan"),
+    incomplete=("plan",),
+)

@@ -1,5 +1,6 @@
 """POST /v1/posterior: timelines and hypotheses in, a posterior over structures out."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from marshmallow import Schema, fields, post_load
@@ -9,18 +10,20 @@ from causaltime.display.settings import question_settings as settings
 from causaltime.display.settings import timeline_fields
 from causaltime.inference import admission
 from causaltime.model.answer import Posterior
-from causaltime.model.hypotheses import Hypotheses
+from causaltime.model.hypotheses import Graphs, Hypotheses
 from causaltime.model.parameters import Model
 from causaltime.model.question import Options, Question
 from causaltime.model.timeline import Timeline
 from causaltime.schemes.table import SCHEMES
 from schemas import limits, results
+from schemas.batching import Batching
 from schemas.fields import Choice, Part, Record, Rows
 from schemas.hypotheses import HypothesesSchema
 from schemas.model import ModelSchema
 from schemas.options import OptionsSchema
 from schemas.results import flag, number, records
 from schemas.sizes import WORK_PER_BYTE, check_result, result_bytes
+from schemas.tidy import Json, Table
 from schemas.timelines import TimelineSchema, build_timelines
 from schemas.values import checked
 
@@ -102,3 +105,44 @@ def result(question: Question, answer: Posterior) -> dict[str, Any]:
     if answer.attributions:
         check_result(question, len(answer.attributions))
     return posterior_records(question, answer)
+
+
+def _stored_bytes(question: Question) -> float:
+    space, options = question.hypotheses, question.options
+    links = len(space.allowed_links)
+    structures = min(options.top, 2**links) if isinstance(space, Graphs) else len(space.structures)
+    size = 100 + 30 * links * (1 + len(options.at)) + (40 + 3 * links) * (structures + len(options.named))
+    if options.attribution:
+        size += 80 * sum(len(times) for timeline in question.timelines for times in timeline.events.values())
+    return size
+
+
+def _links_by_time(result: Json) -> Iterator[Json]:
+    for belief in result.get("trajectory", ()):
+        for link in belief["links"]:
+            yield {"time": belief["time"], "entropy_bits_then": belief["entropy_bits"], **link}
+
+
+_LINK = ("cause", "effect", "generative", "preventative", "none", "log_odds")
+_STRUCTURE = ("name", "probability", "log_likelihood", "log_likelihood_se", "probability_se")
+_WHOLE = ("log_evidence", "log_evidence_se", "entropy_bits", "exact")
+
+BATCH = Batching(
+    "posterior",
+    RequestSchema,
+    {
+        "link": Table("links", (*_LINK, "probability_se"), _WHOLE),
+        "structure": Table("structures", _STRUCTURE, _WHOLE),
+        "named": Table("named", _STRUCTURE, _WHOLE),
+        "pair": Table("pairs", ("first", "second", "none", "forward", "backward", "both"), _WHOLE),
+        "parameter": Table("parameters", ("parameter", "cause", "effect", "mean", "low", "high"), _WHOLE),
+        "attribution": Table(
+            "attributions", ("timeline", "node", "time", "cause_node", "cause_time", "probability"), _WHOLE
+        ),
+        "habit": Table("habits", ("node", "bursts", "drifts", "shares"), _WHOLE),
+        "fit": Table("fits", ("node", "events", "expected", "distance", "p_value", "fits"), _WHOLE),
+        "time": Table(_links_by_time, ("time", "entropy_bits_then", *_LINK), _WHOLE),
+    },
+    _stored_bytes,
+    usual={"options": {"top": 5}},
+)

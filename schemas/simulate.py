@@ -1,5 +1,8 @@
 """POST /v1/simulate: a structure and a model in, timelines out."""
 
+import hashlib
+from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 import orjson
@@ -9,16 +12,27 @@ from causaltime.display.records import stimuli_records
 from causaltime.display.settings import order_settings
 from causaltime.model.parameters import Model
 from causaltime.model.timeline import Timeline
-from causaltime.simulation.order import CAP, HEADROOM, MOST_ACTIVATIONS, Order, Placement, place_order
+from causaltime.simulation.order import (
+    CAP,
+    HEADROOM,
+    MOST_ACTIVATIONS,
+    WORK_PER_ACTIVATION,
+    Order,
+    Placement,
+    cost,
+    place_order,
+)
 from schemas import limits, results
+from schemas.batching import Batching
 from schemas.fields import Keyed, Many, Name, Number, Part, Record, Whole
 from schemas.hypotheses import GraphSchema
 from schemas.model import ModelSchema
 from schemas.problems import invalid
 from schemas.results import number, records, text
 from schemas.series import Time
+from schemas.tidy import Json, Table
 from schemas.timelines import TimelineSchema
-from schemas.values import checked
+from schemas.values import as_object, as_whole, checked
 
 resolved, result = order_settings, stimuli_records
 
@@ -107,3 +121,51 @@ class ResultSchema(Schema):
     warnings = records(results.WarningSchema, "Reasons to doubt the answer.")
     settings = fields.Dict(required=True, metadata={"description": "The request, defaults filled in."})
     version = text("The version of the engine that answered.")
+
+
+def _stored_bytes(order: Order) -> float:
+    """Ten bytes a time. The cost counts the times expected, and a little for each timeline."""
+    return min(10 * cost(order) / WORK_PER_ACTIVATION, 12 * order.count * order.cap)
+
+
+def _as_template(timelines: list[Json], item: str, request: Json) -> Json:
+    """A table cannot give each item a seed, so one in the request seeds them all, each differently."""
+    if len(timelines) > 1:
+        raise invalid(("table", "pool_by"), "Each timeline is simulated by itself. Remove this.")
+    given: Json = {"timeline": timelines[0]}
+    if (seed := as_object(request.get("options", {})).get("seed")) is not None:
+        digest = hashlib.sha256(f"{as_whole(seed, 0, limits.SEED)}/{item}".encode()).digest()
+        given["options"] = {"seed": int.from_bytes(digest[:5], "big")}
+    return given
+
+
+def _log(result: Json) -> Iterator[Json]:
+    """The plain form of a table of events. A timeline in which nothing happened has one row, of only its span."""
+    for index, timeline in enumerate(result["timelines"]):
+        rows = [
+            {"node": node, "time": time, "kind": kind}
+            for kind in ("intervention", "event")
+            for node, times in timeline[f"{kind}s"].items()
+            for time in times
+        ]
+        for node, spans in timeline.get("blocks", {}).items():
+            for since, until in spans:
+                rows += [
+                    {"node": node, "time": since, "kind": "block"},
+                    {"node": node, "time": until, "kind": "unblock"},
+                ]
+        span = {"timeline": f"{result['id']}/{index}", "start": timeline.get("start", 0.0), "end": timeline["end"]}
+        yield from (span | row for row in sorted(rows, key=itemgetter("time")) or [{}])
+
+
+BATCH = Batching(
+    "simulate",
+    RequestSchema,
+    {
+        "event": Table(_log, ("timeline", "node", "time", "kind", "start", "end"), ("seed",)),
+        "parameter": Table("parameters", ("parameter", "cause", "effect", "value"), ("seed",)),
+    },
+    _stored_bytes,
+    timelines="timeline",
+    from_tables=_as_template,
+)

@@ -3,46 +3,57 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
-_LINK = ("cause", "effect", "generative", "preventative", "none", "log_odds")
-_STRUCTURE = ("name", "probability", "log_likelihood", "log_likelihood_se", "probability_se")
-TABLES = {
-    "link": ("links", (*_LINK, "probability_se")),
-    "structure": ("structures", _STRUCTURE),
-    "named": ("named", _STRUCTURE),
-    "pair": ("pairs", ("first", "second", "none", "forward", "backward", "both")),
-    "parameter": ("parameters", ("parameter", "cause", "effect", "mean", "low", "high")),
-    "attribution": ("attributions", ("timeline", "node", "time", "cause_node", "cause_time", "probability")),
-    "habit": ("habits", ("node", "bursts", "drifts", "shares")),
-    "fit": ("fits", ("node", "events", "expected", "distance", "p_value", "fits")),
-    "time": ("trajectory", ("time", "entropy_bits_then", *_LINK)),
-}
-"""For each kind of row: the list in a result that it comes from, and its columns."""
+import orjson
 
-_WHOLE = ("log_evidence", "log_evidence_se", "entropy_bits", "exact")
+Json = dict[str, Any]
+
 _CHUNK = 1 << 16
 _FORMULA = re.compile(r"(?![-+](\d*[.,])?\d+([eE][-+]?\d+)?\Z)([\t\r\n]|\s*[-+=@\uff0b\uff0d\uff1d\uff20])")
 
 
-def csv_chunks(lines: Iterable[dict[str, Any]], by: str = "link", columns: Sequence[str] = ()) -> Iterator[bytes]:
+class Table(NamedTuple):
+    """One kind of row."""
+
+    records: str | Callable[[Json], Iterable[Json]]
+    """The list in a result that has a record for each row, or how to make one from a result and its item's `id`."""
+    columns: Sequence[str]
+    whole: Sequence[str] = ()
+    """Fields of the result itself, repeated on each of its rows."""
+    spread: str = ""
+    """A field of the records that holds numbers by name. Each gets a column, such as `costs.local`."""
+    names: Callable[[Json], Iterable[str]] = lambda _: ()
+    """Those names, from a request that has not been checked."""
+
+
+def csv_chunks(
+    lines: Iterable[Json], table: Table, columns: Sequence[str] = (), names: Sequence[str] = ()
+) -> Iterator[bytes]:
     """Stream the table. A line is {id, columns, result} or {id, columns, error}, and gives at least one row."""
     buffer = io.StringIO()
     writer = csv.writer(buffer)
-    writer.writerow(map(_cell, header(by, columns)))
+    writer.writerow(map(_cell, _header(table, columns, names)))
     for line in lines:
-        writer.writerows(_rows(line, by, columns))
-        if buffer.tell() >= _CHUNK:
-            yield buffer.getvalue().encode()
-            buffer.seek(0)
-            buffer.truncate()
+        for row in _rows(line, table, columns, names):
+            writer.writerow(row)
+            if buffer.tell() >= _CHUNK:
+                yield buffer.getvalue().encode()
+                buffer.seek(0)
+                buffer.truncate()
     yield buffer.getvalue().encode()
 
 
-def header(by: str, columns: Sequence[str]) -> list[str]:
+def unguarded(cell: str) -> str:
+    """The text of a cell, less the apostrophe that one of these tables would have put before it."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
+def _header(table: Table, columns: Sequence[str], names: Sequence[str]) -> list[str]:
     """The caller's columns follow `id`. One that shares a name with ours gains the prefix `input_`."""
-    ours = [*TABLES[by][1], *_WHOLE, "warnings", "error"]
+    ours = [*table.columns, *(f"{table.spread}.{name}" for name in names), *table.whole, "warnings", "error"]
     taken = {"id", *ours, *columns}
     theirs = []
     for name in columns:
@@ -54,26 +65,28 @@ def header(by: str, columns: Sequence[str]) -> list[str]:
     return ["id", *theirs, *ours]
 
 
-def _rows(line: dict[str, Any], by: str, columns: Sequence[str]) -> list[list[Any]]:
-    source, keys = TABLES[by]
+def _rows(line: Json, table: Table, columns: Sequence[str], names: Sequence[str]) -> Iterator[list[Any]]:
     passed = line.get("columns") or {}
     front = [_cell(line["id"]), *(_cell(passed.get(name)) for name in columns)]
-    result = line.get("result")
-    if result is None:
-        return [[*front, *[None] * (len(keys) + len(_WHOLE) + 1), _cell(_complaint(line["error"]))]]
-    warnings = " | ".join(f"{warning['code']}: {warning['detail']}" for warning in result["warnings"])
-    back = [*(_cell(result[key]) for key in _WHOLE), _cell(warnings), None]
-    records = result.get(source, [])
-    if by == "time":
-        records = [
-            {"time": belief["time"], "entropy_bits_then": belief["entropy_bits"], **link}
-            for belief in records
-            for link in belief["links"]
-        ]
-    return [[*front, *[_cell(record.get(key)) for key in keys], *back] for record in records or [{}]]
+    if (result := line.get("result")) is None:
+        blanks = len(table.columns) + len(names) + len(table.whole) + 1
+        yield [*front, *[None] * blanks, _cell(_complaint(line["error"]))]
+        return
+    warnings = " | ".join(f"{warning['code']}: {warning['detail']}" for warning in result.get("warnings", ()))
+    back = [*(_cell(result.get(key)) for key in table.whole), _cell(warnings), None]
+    source = table.records
+    records = iter(result.get(source, ()) if isinstance(source, str) else source(result | {"id": line["id"]}))
+    for record in chain([next(records, {})], records):
+        spread = _numbers(record.get(table.spread) or {}, names) if names else ()
+        yield [*front, *[_cell(record.get(key)) for key in table.columns], *spread, *back]
 
 
-def _complaint(problem: dict[str, Any]) -> str:
+def _numbers(given: Json, names: Sequence[str]) -> list[str]:
+    """There may be tens of millions, and orjson writes them many times as fast as `repr`."""
+    return orjson.dumps(list(map(given.get, names)))[1:-1].decode().replace("null", "").split(",")
+
+
+def _complaint(problem: Json) -> str:
     faults = [f"{error['pointer']}: {error['detail']}".removeprefix(": ") for error in problem.get("errors", ())]
     return " | ".join(faults) or problem.get("detail") or problem.get("title") or "Failed."
 

@@ -10,7 +10,8 @@ from typing import Any
 
 from flask import Response, request
 from flask_smorest import Blueprint
-from werkzeug.exceptions import Conflict, NotFound, UnsupportedMediaType
+from marshmallow import ValidationError
+from werkzeug.exceptions import BadRequest, Conflict, NotFound, UnsupportedMediaType
 
 from schemas import batch as batch_schemas
 from service import openapi
@@ -23,7 +24,7 @@ from service.waiting import USUAL_WAIT, WaitingRoom, come_back
 from workers import batches
 from workers.dry_run import dry_run
 from workers.intake import Intake
-from workers.operations import dumps
+from workers.operations import batching_of, dumps
 from workers.records import Batch
 from workers.settings import MEGABYTE
 from workers.stores.interface import Store, Unavailable
@@ -102,7 +103,7 @@ async def _take_in(intake: Intake) -> _Accepted | Response:
 
     def from_json() -> _Accepted | Response:
         with parsing(len(text := request.get_data(cache=False))):
-            return submit(batch_schemas.BatchSchema().load(parse_json(text)))
+            return submit(batch_schemas.load_batch(parse_json(text), batching_of))
 
     if request.mimetype == "multipart/form-data":
         await receive(BATCH_BYTES)
@@ -132,7 +133,10 @@ def _results(store: Store, batch: Batch, query: dict[str, Any]) -> Response:
         # Part of a table is too easily taken for the whole.
         raise Conflict(f"The batch is not finished. Poll {_url(batch)} until its status is done.")
     if query["format"] == "csv":
-        stream, media_type = batches.csv_table(store, batch, query["by"]), "text/csv; charset=utf-8"
+        try:
+            stream, media_type = batches.csv_table(store, batch, query["by"]), "text/csv; charset=utf-8"
+        except ValidationError as error:
+            raise BadRequest(error.args[0]) from None
     else:
         stream, media_type = batches.json_lines(store, batch), "application/x-ndjson"
     disposition = f'attachment; filename="{batch.id}.{query["format"]}"'

@@ -4,7 +4,6 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
-from schemas.tidy import TABLES
 from workers.dry_run import SHOWN
 
 _BEYOND_EVERY_SERIAL = 2**53
@@ -104,9 +103,8 @@ class CancelQuerySchema(Schema):
 class ResultsQuerySchema(Schema):
     format = fields.String(load_default="jsonl", validate=validate.OneOf(["jsonl", "csv"]))
     by = fields.String(
-        load_default="link",
-        validate=validate.OneOf(list(TABLES)),
-        metadata={"description": "What a row of the CSV table stands for."},
+        load_default=None,
+        metadata={"description": "What a row of the CSV table stands for: `link` for posteriors, if left out."},
     )
 
 

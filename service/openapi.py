@@ -90,7 +90,8 @@ def submit_batch() -> Doc:
         "type": "object",
         "required": ["events"],
         "properties": {
-            "request": {"type": "string", "description": "JSON: a posterior request without its timelines."},
+            "operation": {"type": "string", "description": "What to do with each timeline: `posterior` if left out."},
+            "request": {"type": "string", "description": "JSON: a request for that operation, without its timelines."},
             "events": {"type": "array", "items": table, "description": "CSV, JSON or workbooks of what happened."},
             "timelines": {**table, "description": "CSV or TSV: timeline, end, start, and columns to pass through."},
             "table": {"type": "string", "description": "JSON: how to read tables that have other columns."},

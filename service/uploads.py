@@ -10,15 +10,16 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from schemas.batch import Batch
 from schemas.problems import invalid, suggestion
 from service.bodies import BATCH_BYTES, limit_body, parse_json, parsing
+from workers.batches import read_tables
 from workers.settings import MEGABYTE
 
 MOST_PARTS = 20_000
-_PARTS = ("request", "table", "events", "timelines")
+_PARTS = ("operation", "request", "table", "events", "timelines")
 
 
 @contextmanager
 def uploaded_batch() -> Iterator[Batch]:
-    from schemas.tables import Upload, read_batch
+    from schemas.tables import Upload
 
     limit_body(BATCH_BYTES)
     request.max_form_memory_size, request.max_form_parts = BATCH_BYTES, MOST_PARTS
@@ -47,5 +48,7 @@ def uploaded_batch() -> Iterator[Batch]:
     def document(name: str) -> Any:
         return parse_json(sent[name][0].data, f"The part named {name}") if sent[name] else {}
 
+    operation = sent["operation"][0].data.decode(errors="replace").strip() if sent["operation"] else None
+    timelines = next(iter(sent["timelines"]), None)
     with parsing(sum(len(upload.data) for _, upload in parts)):
-        yield read_batch(document("request"), document("table"), sent["events"], next(iter(sent["timelines"]), None))
+        yield read_tables(operation, document("request"), document("table"), sent["events"], timelines)

@@ -5,22 +5,25 @@ import secrets
 import threading
 import time
 import zlib
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 from marshmallow import ValidationError
 
 from causaltime.model.errors import Refusal
-from causaltime.model.hypotheses import Graphs
-from causaltime.model.question import Question
 from schemas import batch as batch_schemas
+from schemas.batch import USUAL_OPERATION
 from schemas.tidy import csv_chunks
+from schemas.values import lone
 from workers import chunks
 from workers.intake import Intake
-from workers.operations import OPERATIONS
+from workers.operations import OPERATIONS, batching_of
 from workers.records import Batch, Caller, Job, Queue
 from workers.stores.interface import Store
+
+if TYPE_CHECKING:
+    from schemas.tables import Upload
 
 ITEM_WORK = 700
 """What it costs to check an item and write out its result."""
@@ -30,6 +33,8 @@ MOST_CHUNKS = 2000
 """At the outset. Workers cut a chunk smaller if it proves slow."""
 
 RECORD_BYTES = 2048
+MOST_OPEN_COLUMNS = 2000
+"""Every row has them all, so items that each name their own would make a table of their number squared."""
 
 
 class Erased(Exception):
@@ -43,14 +48,32 @@ class Forecast(NamedTuple):
     result_bytes: float
 
 
+def read_tables(
+    operation: str | None, request: Any, table: Any, events: "Sequence[Upload]", timelines: "Upload | None"
+) -> batch_schemas.Batch:
+    """As `read_batch`, for the operation that is named, or else for the one that `request` names."""
+    from schemas.tables import read_batch
+
+    if isinstance(request, dict) and "operation" in request:
+        request = dict(request)
+        named = lone(request.pop("operation"))
+        operation = operation or named
+    return read_batch(request, table, events, timelines, batching_of(operation or USUAL_OPERATION))
+
+
 def submit(intake: Intake, given: batch_schemas.Batch, caller: Caller) -> Batch:
-    batch_id, total = secrets.token_hex(16), len(given.items)
+    batch_id, total, operation = secrets.token_hex(16), len(given.items), given.batching.operation
     expected = forecast(given)
     length = max(int(chunks.CHUNK_SECONDS * 1e6 / expected.work), math.ceil(total / MOST_CHUNKS))
-    template = Job("", caller, Queue(intake.version, "bulk"), "posterior", b"", batch_id)
+    template = Job("", caller, Queue(intake.version, "bulk"), operation, b"", batch_id)
+    named = given.batching.open_columns(given.defaults, (item.fields for item in given.items))
+    if (count := sum(map(len, named.values()))) > MOST_OPEN_COLUMNS:
+        raise Refusal(("items",), f"These name {count:,} columns of results. Use at most {MOST_OPEN_COLUMNS:,} names.")
     try:
         jobs = chunks.cut(template, given.items, 0, length)
-        header = chunks.pack({"defaults": given.defaults, "columns": given.columns})
+        header = chunks.pack(
+            {"defaults": given.defaults, "columns": given.columns, "operation": operation, "named": named}
+        )
     except orjson.JSONEncodeError:
         raise Refusal(("items",), "An item is nested hundreds of levels deep, as no request is.") from None
     stored = RECORD_BYTES + len(header)
@@ -63,26 +86,15 @@ def submit(intake: Intake, given: batch_schemas.Batch, caller: Caller) -> Batch:
 
 def forecast(given: batch_schemas.Batch) -> Forecast:
     """From a few items spread through the batch."""
-    operation = OPERATIONS["posterior"]
+    operation = OPERATIONS[given.batching.operation]
     sample = []
     for item in given.items[:: math.ceil(len(given.items) / SAMPLE)]:
         try:
-            question = operation.load(batch_schemas.merged(given.defaults, item.fields))
-            sample.append(Forecast(ITEM_WORK + operation.expected_work(question), _result_bytes(question)))
+            request = operation.load(given.request(item))
+            sample.append(Forecast(ITEM_WORK + operation.expected_work(request), given.batching.result_bytes(request)))
         except ValidationError:
             sample.append(Forecast(ITEM_WORK, 100))
     return Forecast(*(sum(values) / len(sample) for values in zip(*sample, strict=True)))
-
-
-def _result_bytes(question: Question) -> float:
-    """Roughly, once compressed."""
-    space, options = question.hypotheses, question.options
-    links = len(space.allowed_links)
-    structures = min(options.top, 2**links) if isinstance(space, Graphs) else len(space.structures)
-    size = 100 + 30 * links * (1 + len(options.at)) + (40 + 3 * links) * (structures + len(options.named))
-    if options.attribution:
-        size += 80 * sum(len(times) for timeline in question.timelines for times in timeline.events.values())
-    return size
 
 
 def wait(intake: Intake, owner: str, batch_id: str, seconds: float) -> Batch | None:
@@ -109,7 +121,11 @@ def lines(store: Store, batch: Batch) -> Iterator[dict[str, Any]]:
         yield from map(orjson.loads, page.splitlines())
 
 
-def csv_table(store: Store, batch: Batch, by: str) -> Iterator[bytes]:
-    if (header := store.batch_header(batch.id)) is None:
+def csv_table(store: Store, batch: Batch, by: str | None) -> Iterator[bytes]:
+    """Raises ValidationError at once if the batch's operation has no such table."""
+    if (packed := store.batch_header(batch.id)) is None:
         raise Erased
-    yield from csv_chunks(lines(store, batch), by, tuple(chunks.unpack(header)["columns"]))
+    header = chunks.unpack(packed)
+    batching = batching_of(header.get("operation", USUAL_OPERATION))
+    by = batching.kind_of_row(by)
+    return csv_chunks(lines(store, batch), batching.tables[by], header["columns"], header.get("named", {}).get(by, ()))

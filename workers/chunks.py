@@ -10,13 +10,13 @@ import orjson
 from marshmallow import ValidationError
 
 from causaltime.model.errors import OverBudget
-from schemas.batch import Item, merged
+from schemas.batch import Item
 from workers import problems
 from workers.lease import Lease
 from workers.migrations import migrated
 from workers.monitoring import metrics
 from workers.monitoring.jobs import count_answers
-from workers.operations import OPERATIONS, dumps
+from workers.operations import OPERATIONS, batching_of, dumps
 from workers.records import Job, Outcome, Page
 from workers.settings import MEGABYTE, Settings
 from workers.stores.interface import Store
@@ -107,11 +107,12 @@ def _answer(
     """The outcomes of the first items, as many as there is time for, and by job id those that were computed."""
     operation, version, owner = OPERATIONS[lease.job.operation], lease.job.queue.version, lease.job.caller.name
     deadline = time.process_time() + PATIENCE_SECONDS
+    batching = batching_of(operation.name)
     checked: list[str | Outcome] = []
     requests = {}
     for item in items:
         try:
-            request, payload = operation.check(migrated(merged(defaults, item.fields), lease.job))
+            request, payload = operation.check(migrated(batching.whole(defaults, item.fields), lease.job))
             checked.append(job_id := operation.job_id(payload, version, owner))
             requests[job_id] = request
         except ValidationError as error:

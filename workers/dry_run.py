@@ -6,8 +6,7 @@ from typing import Any
 import orjson
 from marshmallow import ValidationError
 
-from schemas.batch import Batch, merged
-from schemas.posterior import settings
+from schemas.batch import Batch
 from workers import problems
 from workers.batches import ITEM_WORK
 from workers.operations import OPERATIONS, dumps
@@ -18,7 +17,7 @@ LISTED = 20
 
 def dry_run(given: Batch, most_checked: float = math.inf, show: int = SHOWN) -> dict[str, Any]:
     """Check every item, or if there are too many, so many spread evenly through the batch."""
-    operation = OPERATIONS["posterior"]
+    operation = OPERATIONS[given.batching.operation]
     checked = given.items[:: max(1, math.ceil(len(given.items) / most_checked))]
     work, invalid = 0.0, 0
     shown: list[dict[str, Any]] = []
@@ -26,18 +25,18 @@ def dry_run(given: Batch, most_checked: float = math.inf, show: int = SHOWN) -> 
     groups: dict[bytes, dict[str, Any]] = {}
     for item in checked:
         try:
-            question = operation.load(body := merged(given.defaults, item.fields))
+            request = operation.load(given.request(item))
         except ValidationError as error:
             invalid += 1
             if len(errors) < LISTED:
                 errors.append({"id": item.id, "error": orjson.loads(problems.invalid(error).body)})
             continue
-        work += ITEM_WORK + operation.expected_work(question)
+        work += ITEM_WORK + operation.expected_work(request)
+        settings = operation.resolved(request)
         if len(shown) < show:
-            shown.append(
-                {"id": item.id, "columns": item.columns, "request": orjson.loads(operation.check(body).payload)}
-            )
-        if (resolved := dumps(settings(question))) in groups:
+            shown.append({"id": item.id, "columns": item.columns, "request": orjson.loads(dumps(settings))})
+        settings.pop(given.batching.timelines, None)
+        if (resolved := dumps(settings)) in groups:
             groups[resolved]["items"] += 1
         elif len(groups) < LISTED:
             groups[resolved] = {"first_id": item.id, "items": 1, "settings": orjson.loads(resolved)}

@@ -13,6 +13,8 @@ import orjson
 
 from causaltime.kernels.work import Meter
 from causaltime.model.errors import OverBudget, Refusal
+from schemas.batching import Batching
+from schemas.problems import invalid, listing, shown
 from workers import problems
 from workers.records import Outcome
 
@@ -34,7 +36,7 @@ class Operation:
     name: str
     summary: str
     schemas: str
-    """A module with `RequestSchema`, `ResultSchema`, `resolved(request)` and `result(request, answer)`."""
+    """A module: `RequestSchema`, `ResultSchema`, `resolved(request)`, `result(request, answer)`, and any `BATCH`."""
     compute: str
     """(request, Meter) -> answer"""
     cost: str
@@ -49,13 +51,20 @@ class Operation:
     def expanded(self, body: Any, lines_of: Callable[[str], Iterable[Any] | None]) -> Any:
         return _named(self.expand)(body, lines_of) if self.expand else body
 
+    @property
+    def batching(self) -> Batching | None:
+        return getattr(_named(self.schemas), "BATCH", None)
+
     def load(self, body: Any) -> Any:
         """Raises ValidationError."""
         return _request_schema(self.schemas).load(body)
 
     def check(self, body: Any) -> Task:
         request = self.load(body)
-        return Task(request, dumps(_named(self.schemas).resolved(request), orjson.OPT_SORT_KEYS))
+        return Task(request, dumps(self.resolved(request), orjson.OPT_SORT_KEYS))
+
+    def resolved(self, request: Any) -> dict[str, Any]:
+        return _named(self.schemas).resolved(request)
 
     def expected_work(self, request: Any) -> float:
         return _named(self.cost)(request)
@@ -118,6 +127,14 @@ OPERATIONS = {
         ),
     ]
 }
+
+
+def batching_of(name: Any) -> Batching:
+    """Raises ValidationError unless that operation takes batches."""
+    if isinstance(name, str) and name in OPERATIONS and (batching := OPERATIONS[name].batching):
+        return batching
+    known = listing([operation.name for operation in OPERATIONS.values() if operation.batching])
+    raise invalid(("operation",), f"A batch's operation is one of {known}, not {shown(name)}.")
 
 
 def warm_up() -> bool:

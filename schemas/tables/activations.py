@@ -17,6 +17,7 @@ from schemas.tables.labels import Spellings, coded, encodable, fold
 from schemas.tables.layout import KINDS, Layout
 from schemas.tables.log import Entries, Log, kind_spellings
 from schemas.tables.times import Clock, Written
+from schemas.tidy import unguarded
 from schemas.values import as_name
 
 _EVENT, _INTERVENTION, _BLOCK, _UNBLOCK = range(len(KINDS))
@@ -47,7 +48,7 @@ class Nodes:
                 raise invalid(("table", "interventions"), f"There is no node {shown(label)}.{hint}")
 
     def _node(self, label: str) -> str:
-        return encodable(str(self.spellings.get(label) or label))
+        return encodable(str(self.spellings.get(label) or self.spellings.get(bare := unguarded(label)) or bare))
 
     def _admitted(self, node: str, label: str, entries: Entries) -> str:
         """With no hypotheses to hold the labels against, a slip would become a node."""

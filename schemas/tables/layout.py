@@ -129,8 +129,4 @@ class TableSchema(Record):
         layout = Layout(**given, usual=tuple(name for name in may_lack if name not in given))
         if webencodings.lookup(layout.encoding) is None:
             raise invalid(("encoding",), f"{shown(layout.encoding)} is not an encoding. Give one like windows-1252.")
-        for column, cases in layout.vary.items():
-            for value, settings in cases.items():
-                if "timelines" in settings:
-                    raise invalid(("vary", column, value, "timelines"), "The tables give the timelines. Remove these.")
         return layout

@@ -1,5 +1,6 @@
 """What a table says happened, whether it has a row for each event or lists of times in its cells."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 from schemas import table_limits
 from schemas.problems import listing, shown
 from schemas.tables import cells
-from schemas.tables.labels import MISSING, Spellings
+from schemas.tables.labels import BLANK, MISSING, Spellings
 from schemas.tables.layout import IGNORE, KINDS, Layout, Series
 from schemas.tables.sheet import Sheet
 from schemas.tables.times import Written
@@ -77,15 +78,24 @@ def _add_rows(log: Log, sheet: Sheet, layout: Layout) -> None:
     labels = kinds = sheet.column(layout.kind) if layout.kind else ["event"] * len(rows)
     nodes, times, spellings = sheet.labels(layout.node), sheet.column(layout.time), kind_spellings(layout)
     meanings = {label: spellings.get(label) for label in set(labels)}
-    if IGNORE in meanings.values():
-        rows = [row for row in rows if meanings[labels[row]] != IGNORE]
+    quiet = _quiet_rows(sheet, layout) if BLANK.intersection(map(str.lower, meanings)) else set()
+    if quiet or IGNORE in meanings.values():
+        rows = [row for row in rows if meanings[labels[row]] != IGNORE and row not in quiet]
         nodes, kinds, times = ([column[row] for row in rows] for column in (nodes, kinds, times))
-        sheet.ignored = len(labels) - len(rows)
+        sheet.ignored = sum(meanings[label] == IGNORE for label in labels)
     log.entries.append(Entries(Written(sheet, layout.time, times, rows), nodes, kinds))
     if layout.duration:
         lengths = sheet.column(layout.duration)
         at = [row for row in rows if meanings[labels[row]] == "block" and lengths[row].lower() not in MISSING]
         log.durations = Written(sheet, layout.duration, [lengths[row] for row in at], at)
+
+
+def _quiet_rows(sheet: Sheet, layout: Layout) -> set[int]:
+    """Those with no node, time or kind that are all of their timeline, and so say that nothing happened in it."""
+    keys = list(zip(*map(sheet.labels, layout.timeline), strict=True))
+    sizes, said = Counter(keys), (sheet.column(name) for name in (layout.node, layout.time, layout.kind) if name)
+    rows = enumerate(zip(keys, *said, strict=True))
+    return {row for row, (key, *cells) in rows if sizes[key] == 1 and BLANK.issuperset(map(str.lower, cells))}
 
 
 def _add_series(log: Log, sheet: Sheet, layout: Layout, series: Series) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from schemas import limits
-from schemas.batch import Batch, Item, Settings, overlaid
+from schemas import limits, posterior
+from schemas.batch import Batch, Item, Settings
+from schemas.batching import Batching
 from schemas.fields import Part, Record
 from schemas.hypotheses import HypothesesSchema
 from schemas.problems import invalid, listing, shown
@@ -37,13 +38,22 @@ def _uncollected() -> Iterator[None]:
 
 
 @_uncollected()
-def read_batch(request: Any, table: Any, events: Sequence[Upload], timelines: Upload | None = None) -> Batch:
+def read_batch(
+    request: Any,
+    table: Any,
+    events: Sequence[Upload],
+    timelines: Upload | None = None,
+    batching: Batching = posterior.BATCH,
+) -> Batch:
     """A fault in a table refuses the upload, by row. A timeline that the model cannot take fails later, alone."""
-    request, restrictions = _without_open_hypotheses(request)
+    weighs = batching.takes("hypotheses")
+    request, restrictions = _without_open_hypotheses(request) if weighs else (request, {})
     form = FormSchema().load({"request": request, "table": {} if table is None else table})
     defaults, layout = form["request"], form["table"]
-    if "timelines" in defaults:
-        raise invalid(("request", "timelines"), "The tables give the timelines. Remove these.")
+    _check_settings(batching, defaults, "request")
+    for column, cases in layout.vary.items():
+        for value, settings in cases.items():
+            _check_settings(batching, settings, "table", "vary", column, value)
     if not events:
         raise invalid(("events",), "Send a table of events.")
     requests = [defaults, *(settings for cases in layout.vary.values() for settings in cases.values())]
@@ -54,9 +64,9 @@ def read_batch(request: Any, table: Any, events: Sequence[Upload], timelines: Up
     ignored = {as_name(name) for each in options for name in as_list(each.get("ignore", []))}
     known = ignored.union(*(space.nodes for space in spaces)) if spaces else None
     episodes, sheets, columns, nodes = gather(layout, events, timelines, known)
-    if not spaces:
-        request = {**defaults, "hypotheses": restrictions | _any_graph(sorted(set(nodes) - ignored))}
-        defaults = FormSchema().load({"request": request, "table": {}})["request"]
+    if weighs and not spaces:
+        defaults = {**defaults, "hypotheses": restrictions | _any_graph(sorted(set(nodes) - ignored))}
+        batching.check_some(defaults, "request")
     pools: dict[tuple[str, ...], list[Episode]] = {}
     for episode in episodes:
         key = tuple(_value(episode, column, "pool_by") for column in layout.pool_by) if layout.pool_by else episode.key
@@ -65,7 +75,14 @@ def read_batch(request: Any, table: Any, events: Sequence[Upload], timelines: Up
         raise invalid(("events",), f"This makes {len(pools):,} items. Send at most {limits.BATCH_ITEMS:,} at a time.")
     if layout.pool_by:
         columns = [name for name in columns if all(_agreed(pool, name) for pool in pools.values())]
-    return Batch(defaults, _items(pools, layout, columns), tuple(columns), reading(sheets, episodes, len(pools)))
+    items = _items(pools, layout, columns, batching, defaults)
+    return Batch(batching, defaults, items, tuple(columns), reading(sheets, episodes, len(pools)))
+
+
+def _check_settings(batching: Batching, settings: dict[str, Any], *where: str) -> None:
+    if batching.timelines in settings:
+        raise invalid((*where, batching.timelines), "The tables give the timelines. Remove these.")
+    batching.check_some(settings, *where)
 
 
 def _without_open_hypotheses(request: Any) -> tuple[Any, dict[str, Any]]:
@@ -87,7 +104,13 @@ def _any_graph(nodes: list[str]) -> dict[str, Any]:
     return {"nodes": nodes}
 
 
-def _items(pools: dict[tuple[str, ...], list[Episode]], layout: Layout, columns: list[str]) -> list[Item]:
+def _items(
+    pools: dict[tuple[str, ...], list[Episode]],
+    layout: Layout,
+    columns: list[str],
+    batching: Batching,
+    defaults: dict[str, Any],
+) -> list[Item]:
     cases = {column: Spellings(settings) for column, settings in layout.vary.items()}
     items: dict[str, Item] = {}
     for key, pool in pools.items():
@@ -96,8 +119,9 @@ def _items(pools: dict[tuple[str, ...], list[Episode]], layout: Layout, columns:
             raise first.fault(f"two items would be named {shown(name)}. Take the '/' out of one's cells.")
         fields: dict[str, Any] = {}
         for column, spellings in cases.items():
-            fields = overlaid(fields, _varied(pool, column, spellings))
-        fields["timelines"] = [episode.timeline(layout.duration) for episode in pool]
+            fields = batching.overlaid(fields, _varied(pool, column, spellings))
+        timelines = [episode.timeline(layout.duration) for episode in pool]
+        fields = batching.overlaid(fields, batching.from_tables(timelines, name, batching.overlaid(defaults, fields)))
         items[name] = Item(name, fields, {column: first.cells.get(column, "") for column in columns})
     return list(items.values())
 

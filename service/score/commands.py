@@ -7,14 +7,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from marshmallow import ValidationError
 
 from causaltime.model.question import Options
 from causaltime.schemes.table import SCHEMES
-from schemas.tidy import TABLES
+from schemas.batch import USUAL_OPERATION
+from schemas.batching import Batching
+from schemas.problems import faults
+from schemas.values import lone
 from service.score.offline import Offline
 from service.score.plot import check_plot
 from service.score.study import Output, Tables, parse_json, read_json, report_reading
-from workers.operations import OPERATIONS, Operation
+from workers.operations import OPERATIONS, Operation, batching_of
 from workers.settings import CORES
 
 if TYPE_CHECKING:
@@ -23,6 +27,8 @@ if TYPE_CHECKING:
 _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 _DESTINATION = click.Path(dir_okay=False, writable=True, path_type=Path)
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".xlsm", ".xlsb", ".ods", ".gz", ".jsonl")
+_ALONE = {"posterior": {"options": {"top": Options().top}}}
+"""The defaults of a single request, where those of a batch differ."""
 
 
 def _check_folder(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
@@ -84,12 +90,13 @@ def operation_command(operation: Operation) -> click.Command:
 @click.option(
     "--request", help="For tables: hypotheses, model and options, as JSON or a file of it.  [default: any graph]"
 )
+@click.option("--operation", help="What to do with each item, such as interventions.  [default: posterior]")
 @click.option("--scheme", type=click.Choice(list(SCHEMES)), help="For tables, over any in --request.  [default: event]")
 @_column_options
 @click.option("--timelines", type=_FILE, help="A table with a row for each timeline.")
 @click.option("--table", help="All else on how to read the tables, as JSON or a file of it.")
 @click.option("--format", "form", type=click.Choice(["csv", "jsonl"]), help="[default: as --output, or as the input]")
-@click.option("--by", type=click.Choice(list(TABLES)), help="What a row of CSV stands for.  [default: link]")
+@click.option("--by", help="What a row of CSV stands for, such as structure.  [default: link, for posteriors]")
 @click.option("--plot", type=_DESTINATION, callback=_check_folder, help="Also draw the graph, as PNG, SVG or PDF.")
 @click.option("--dry-run", is_flag=True, help="Show how the input is read and what it would cost. Compute nothing.")
 @click.option("--processes", type=click.IntRange(1), default=CORES, help="[default: one for each core]")
@@ -97,6 +104,7 @@ def operation_command(operation: Operation) -> click.Command:
 def score(
     files: tuple[Path, ...],
     request: str | None,
+    operation: str | None,
     scheme: str | None,
     timelines: Path | None,
     table: str | None,
@@ -110,7 +118,7 @@ def score(
     key: str | None,
     **columns: Any,
 ) -> None:
-    """Score tables of events, a posterior request or a batch.
+    """Score tables of events, a request or a batch.
 
     FILES are CSV, TSV, workbooks or JSON exports, gzipped or not; or one JSON request or batch (- for stdin). The exit
     status is 1 if any item fails.
@@ -125,22 +133,31 @@ def score(
         and any(path.exists() and output.samefile(path) for path in (*files, timelines) if path)
     ):
         raise click.UsageError(f"--output would overwrite the input {output}.")
-    if plot:
-        check_plot(plot, by or "link")
     scorer = _scorer(url, key, processes)
-    study = _with_scheme(_study(files, request, timelines, table, _layout(columns)), scheme)
+    study = _study(files, request, timelines, table, _layout(columns))
+    if scheme and not isinstance(study, Tables):
+        raise click.UsageError("--scheme is for tables. A request or a batch names its own `scheme`.")
+    study = _with(study, scheme=scheme, operation=operation)
+    batching, row = _batching(study, by)
+    if plot:
+        check_plot(plot, row)
     suffix = output.suffix.lower() if output else ""
     form = form or {".csv": "csv", ".jsonl": "jsonl"}.get(suffix) or ("csv" if by or type(study) is Tables else None)
     if isinstance(study, dict) and study.keys().isdisjoint(("items", "defaults")):
+        study.pop("operation", None)
         if not (form or dry_run):
-            return Output(output, plot=plot).write_document(scorer.answer(OPERATIONS["posterior"], study))
-        study = {"defaults": {"options": {"top": Options().top}}, "items": [study | {"id": files[0].stem}]}
+            return Output(output, plot=plot).write_document(scorer.answer(OPERATIONS[batching.operation], study))
+        study = {
+            "operation": batching.operation,
+            "defaults": _ALONE.get(batching.operation, {}),
+            "items": [study | {"id": files[0].stem}],
+        }
     if dry_run:
         Output(None).write_document(report := scorer.dry_run(study))
         report_reading(report["reading"])
         if report["invalid"]:
             raise click.ClickException(f"{report['invalid']:,} of {report['checked']:,} items are invalid.")
-    elif complaint := scorer.score(study, Output(output, form or "jsonl", by or "link", plot)):
+    elif complaint := scorer.score(study, Output(output, form or "jsonl", row, plot)):
         raise click.ClickException(complaint)
 
 
@@ -158,12 +175,23 @@ def _study(
     )
 
 
-def _with_scheme(study: Tables | Any, scheme: str | None) -> Tables | Any:
-    if scheme and not isinstance(study, Tables):
-        raise click.UsageError("--scheme is for tables. A request or a batch names its own `scheme`.")
-    return (
-        replace(study, request=study.request | {"scheme": scheme}) if scheme and type(study.request) is dict else study
-    )
+def _with(study: Tables | Any, **options: str | None) -> Tables | Any:
+    """The options that were given, laid over the JSON. What is not an object is left for its schema to refuse."""
+    if isinstance(study, Tables):
+        return replace(study, request=_with(study.request, **options))
+    return study | {name: value for name, value in options.items() if value} if type(study) is dict else study
+
+
+def _batching(study: Tables | Any, by: str | None) -> tuple[Batching, str]:
+    """With the kind of row to write, which is checked before the work and not after it."""
+    given = study.request if isinstance(study, Tables) else study
+    try:
+        batching = batching_of(
+            lone(given.get("operation", USUAL_OPERATION)) if type(given) is dict else USUAL_OPERATION
+        )
+        return batching, batching.kind_of_row(by)
+    except ValidationError as error:
+        raise click.UsageError(faults(error)[0][1]) from None
 
 
 def _layout(columns: dict[str, Any]) -> dict[str, Any]:

@@ -15,11 +15,11 @@ import orjson
 from marshmallow import ValidationError
 
 from causaltime.kernels.work import Meter
-from schemas.batch import Batch, BatchSchema
+from schemas.batch import Batch, load_batch
 from service.logs import configure_logging
 from service.score.study import Output, Tables, failure, parse_json, progress_bar, refusal, report_reading
 from workers import problems
-from workers.operations import Operation
+from workers.operations import Operation, batching_of
 from workers.records import Caller
 from workers.settings import Settings
 from workers.version import engine_version
@@ -81,12 +81,13 @@ def _saved_lines(name: str) -> Iterator[Any] | None:
 def _read(study: Tables | Any) -> Batch:
     try:
         if not isinstance(study, Tables):
-            return BatchSchema().load(study)
-        from schemas.tables import Upload, read_batch
+            return load_batch(study, batching_of)
+        from schemas.tables import Upload
+        from workers.batches import read_tables
 
         events, timelines = study.files()
         logs = [Upload(*file) for file in events]
-        return read_batch(study.request, study.table, logs, Upload(*timelines) if timelines else None)
+        return read_tables(None, study.request, study.table, logs, Upload(*timelines) if timelines else None)
     except ValidationError as error:
         raise refusal(orjson.loads(problems.invalid(error).body)) from None
     except MemoryError:

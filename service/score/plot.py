@@ -18,7 +18,7 @@ def check_plot(path: Path, by: str) -> None:
     if path.suffix.lower() not in _SUFFIXES:
         raise click.UsageError(f"Give --plot a file that ends in {', '.join(_SUFFIXES[:-1])} or {_SUFFIXES[-1]}.")
     if by != "link":
-        raise click.UsageError("--plot draws the links, so leave out --by.")
+        raise click.UsageError("--plot draws the links, so leave out --by and --operation.")
     if find_spec("matplotlib") is None:
         raise click.ClickException("--plot needs Matplotlib. Install causaltime with its `display` extra.")
 

@@ -31,7 +31,7 @@ class Tables:
 class Output:
     path: Path | None
     format: str = "json"
-    by: str = "link"
+    by: str | None = None
     plot: Path | None = None
 
     def write(self, pieces: Iterable[bytes]) -> None:

@@ -1,6 +1,5 @@
 """Reading tables that are given as text."""
 
-from schemas.batch import merged
 from schemas.tables import Upload, read_batch
 from tests.schemas.samples import first_fault, spelled
 
@@ -32,7 +31,7 @@ def read(events=EVENTS, timelines=TIMELINES, table=None, request=REQUEST):
 
 
 def timelines_of(batch):
-    return {item.id: spelled(merged(batch.defaults, item.fields))["timelines"] for item in batch.items}
+    return {item.id: spelled(batch.request(item))["timelines"] for item in batch.items}
 
 
 def only(events, **table):

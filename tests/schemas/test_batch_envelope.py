@@ -1,12 +1,13 @@
 import pytest
 
-from schemas.batch import BatchSchema, merged
+from schemas.batch import load_batch
 from tests.schemas.samples import MODEL, PLAIN, SCHEMA, changed, first_fault, spelled
+from workers.operations import batching_of
 
 
 def requests(body):
-    batch = BatchSchema().load(body)
-    return {item.id: merged(batch.defaults, item.fields) for item in batch.items}
+    batch = load_batch(body, batching_of)
+    return {item.id: batch.request(item) for item in batch.items}
 
 
 def test_model_and_options_merge_by_key_and_the_rest_is_replaced():

@@ -92,14 +92,16 @@ def test_settings_ask_the_same_question_again(full):
 
 
 def table(lines, by="link", columns=()):
-    return list(csv.DictReader(io.StringIO(b"".join(tidy.csv_chunks(lines, by, columns)).decode())))
+    return list(
+        csv.DictReader(io.StringIO(b"".join(tidy.csv_chunks(lines, posterior.BATCH.tables[by], columns)).decode()))
+    )
 
 
-@pytest.mark.parametrize("by", tidy.TABLES)
+@pytest.mark.parametrize("by", posterior.BATCH.tables)
 def test_every_table_has_a_row_for_each_record_and_each_failure(full, by):
     error = {"status": 422, "errors": [{"pointer": "/timelines/0/end", "detail": "Give one."}]}
     *rows, failed = table([{"id": "good", "result": full}, {"id": 7, "error": error}], by)
-    source, keys = tidy.TABLES[by]
+    source, keys = posterior.BATCH.tables[by][:2]
     assert len(rows) == len(full["links" if by == "time" else source])
     assert rows[0][keys[0]] != ""
     assert rows[0]["warnings"].endswith("odd: Look again.")
@@ -115,5 +117,5 @@ def test_text_stays_text_in_a_spreadsheet(full):
 
 def test_the_table_is_streamed(full):
     lines = iter([{"id": n, "result": full} for n in range(2_000)])
-    next(tidy.csv_chunks(lines))
+    next(tidy.csv_chunks(lines, posterior.BATCH.tables["link"]))
     assert len(list(lines)) > 1_000

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from schemas.batch import merged
+from schemas.posterior import BATCH
 from tests.servers import RedisServer, Service
 from tests.upgrade.make_fixtures import FINISHED, HALF_DONE, QUEUED
 from tests.upgrade.stores import FIXTURES, SECRET, restore
@@ -73,7 +73,7 @@ def test_its_batches_are_listed(upgraded):
 def test_an_item_is_left_with_no_prior_for_a_later_default_to_fill(name):
     sent = (HALF_DONE | QUEUED)[name][1]
     for item, expected in zip(sent["items"], MANIFEST["answers"][name], strict=True):
-        request = merged(sent["defaults"], item)
+        request = BATCH.whole(sent["defaults"], item)
         assert migrated(request, replace(CHUNK, format=2)) == request
         if "settings" in expected:
             model, resolved = migrated(request, CHUNK)["model"], expected["settings"]["model"]
