@@ -2,12 +2,20 @@
 
 import json
 import re
+import shutil
+import signal
+import subprocess
 import sys
+import time
 
 import pytest
 
 from tests.clients.lab import EXAMPLES, SECRET_KEY, need, run, scripted
-from tests.servers import ROOT, eventually
+from tests.servers import ROOT, environment, eventually, kill_tree
+from tests.service.faults import FaultyService, batch_with
+from tests.service.faulty import LONG, PAUSE
+from tests.service.questions import chance_of_link
+from tests.service.questions import question as plain_question
 from tests.workbench.questions import question
 
 # Each makes the calls in the file at $CALLS, and prints a line for each: the first link's chance, or the error.
@@ -102,3 +110,93 @@ def test_the_manuals_first_call_runs_as_written(language, command, lab):
         [*command, code.replace("http://127.0.0.1:8000", lab.url)], EXAMPLES / language, CAUSALTIME_KEY=SECRET_KEY
     )
     assert re.search(r"switch.*lamp.*0\.9\d", printed)
+
+
+def test_the_manuals_analysis_gives_the_same_in_both_languages(embedded, tmp_path):
+    need("Rscript")
+    for file in (
+        *(EXAMPLES / "tutorial").glob("*.*"),
+        EXAMPLES / "r/causaltime.R",
+        EXAMPLES / "python/causaltime_client.py",
+    ):
+        shutil.copy(file, tmp_path)
+    printed = []
+    for language in ("python", "r"):
+        blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.DOTALL)
+        (tmp_path / "analysis").write_text(blocks[1].replace("http://127.0.0.1:8000", embedded.url))
+        lines = re.findall(r"(\w+) +(\d+\.\d+)", run([PROGRAMS[language][0][0], "analysis"], tmp_path))
+        printed.append({name: float(number) for name, number in lines})
+    assert printed[0].keys() == {"pump", "valve", "chance", "event", "rate"}
+    assert printed[0] == pytest.approx(printed[1], rel=1e-4)
+
+
+# Each cancels a job and a batch, then runs the batch in the file at $SENT and prints each item's id and chance.
+BATCHES = {
+    "python": """
+import json, os
+from causaltime_client import Causaltime, CausaltimeError
+service, sent = Causaltime(os.environ["URL"]), json.load(open(os.environ["SENT"]))
+for work in service.start("posterior", sent["job"]), service.batch([sent["job"] | {"id": 1}], finish=False):
+    service.cancel(work)
+    try:
+        service.finish(work)
+    except CausaltimeError as error:
+        print(error.problem["status"], flush=True)
+batch = service.batch(sent["items"], sent["defaults"])
+for name, line in zip(service.table(batch).id, service.results(batch)):
+    print(name, line["result"]["links"][0]["generative"])
+service.cancel(batch)
+""",
+    "r": """
+source("causaltime.R")
+options(causaltime.url = Sys.getenv("URL"))
+sent <- jsonlite::read_json(Sys.getenv("SENT"))
+job <- causaltime_start("posterior", sent$job)
+for (work in list(job, causaltime_batch(list(c(sent$job, id = 1)), finish = FALSE))) {
+  causaltime_cancel(work)
+  tryCatch(causaltime_finish(work), causaltime_error = function(error) writeLines(format(error$problem$status)))
+}
+flush(stdout())
+batch <- causaltime_batch(sent$items, sent$defaults)
+chances <- sapply(causaltime_results(batch), function(line) line$result$links$generative)
+writeLines(paste(causaltime_table(batch)$id, format(chances, digits = 17)))
+causaltime_cancel(batch)
+""",
+}
+
+
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    with FaultyService(tmp_path_factory.mktemp("faulty"), "embedded") as service:
+        yield service
+
+
+@pytest.mark.parametrize("trouble", ["restart", "interrupt"])
+@pytest.mark.parametrize("language", BATCHES)
+def test_a_batch_outlasts_a_restart_and_is_cancelled_by_an_interrupt(language, trouble, faulty, tmp_path):
+    need((command := PROGRAMS[language][0])[0])
+    faulty.reset()
+    sent = batch_with(PAUSE, size=3, at=1) | {"job": plain_question(options={"seed": LONG})}
+    for index, item in enumerate(sent["items"]):
+        item["id"] = f"00{index}"
+    (tmp_path / "sent.json").write_text(json.dumps(sent))
+    variables = environment() | {"URL": faulty.url, "SENT": str(tmp_path / "sent.json"), "no_proxy": "127.0.0.1"}
+    options = {"cwd": EXAMPLES / language, "env": variables, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, BATCHES[language]], **options) as client:
+        try:
+            assert [client.stdout.readline(), client.stdout.readline()] == ["409\n"] * 2
+            eventually(lambda: faulty.starts(PAUSE))
+            url = faulty.get("/v1/batches").json()["batches"][0]["url"]
+            if trouble == "interrupt":
+                time.sleep(0.5)  # The client gives no sign of having read where its batch is.
+                client.send_signal(signal.SIGINT)
+                assert faulty.ended(url)["status"] == "cancelled"
+                return
+            kill_tree(faulty.processes["web"])
+            faulty.go()
+            faulty.revive()
+            printed = [line.split() for line in client.communicate(timeout=60)[0].splitlines()]
+        finally:
+            client.kill()
+    assert [(name, float(p)) for name, p in printed] == [(item["id"], chance_of_link(item)) for item in sent["items"]]
+    assert (client.returncode, faulty.get(url).status_code) == (0, 404)
