@@ -13,9 +13,9 @@ from causaltime.display.plots import plot_timeline
 from causaltime.display.progress import metered as _metered
 from causaltime.fits import matching as _matching
 from causaltime.fits import records as _fit_records
+from causaltime.fits.study import cost as _fit_cost
 from causaltime.inference import admission as _admission
 from causaltime.model import checks as _checks
-from causaltime.model import limits as _limits
 from causaltime.model.errors import Refusal
 from causaltime.model.hypotheses import Graphs, Structure, StructureList, as_structure
 from causaltime.model.laws import Exponential, Fixed, Gamma, Lognormal, Poisson, Uniform
@@ -111,19 +111,27 @@ def simulate(
     return Simulation(**_records.stimuli_records(order, made) | {"timelines": made.timelines})
 
 
-def fit(predictions: _Table, judgments: _Table, response: str = "softmax") -> Fits:
-    """How well each model's predictions account for people's choices, through a "softmax" or "density" response.
+def fit(
+    predictions: _Table,
+    judgments: _Table,
+    response: str | None = None,
+    *,
+    models: "_Table | None" = None,
+    lapse: bool = False,
+    progress: bool = False,
+) -> Fits:
+    """How well each model's predictions account for people's choices or ratings.
 
     A prediction has a `model`, `trial`, `choice` and `probability`, and a judgment a `participant`, `trial` and
-    `choice`. Either may have a `part`, and a judgment a `fold` and a `density`. Each is a data frame or list of dicts.
+    `choice`. For ratings, they have a `value` and a `rating` instead. Each is a data frame or a list of dicts.
+    `response` is "softmax", "density", "power" or "logit" for choices, and "linear" or "signed_power" for ratings.
+    `models` may give each model its own response and `features`, which can be columns of a frame of predictions.
     """
     from causaltime.fits.comparison import fit
 
-    predicted = _checks.each(_rows(predictions), _fit_records.prediction, 1, _limits.PREDICTIONS, ("predictions",))
-    judged = _checks.each(_rows(judgments), _fit_records.judgment, 1, _limits.JUDGMENTS, ("judgments",))
-    study = _matching.build_study(list(predicted), list(judged), response)
-    with _metered(False, 0.0) as meter:
-        return Fits(**_records.fit_records(study, fit(study, meter)))
+    study = _matching.build_study(*_fit_records.read(predictions, judgments, models), response, lapse)
+    with _metered(progress, _fit_cost(study)) as meter:
+        return Fits(**fit(study, meter))
 
 
 def _parts(
@@ -133,7 +141,3 @@ def _parts(
     options = Options(**fields)
     timelines = _timelines_of(timelines, options.clip) if hasattr(timelines, "groupby") else timelines
     return timelines, hypotheses, Model() if model is None else model, options
-
-
-def _rows(table: Any) -> Any:
-    return table.to_dict("records") if hasattr(table, "groupby") else table

@@ -123,6 +123,7 @@ OPERATIONS = {
             schemas="schemas.fits",
             compute="causaltime.fits.comparison:fit",
             cost="causaltime.fits.study:cost",
+            warm_up="causaltime.fits.comparison:warm_up",
             expand="schemas.fits:with_batches",
         ),
     ]

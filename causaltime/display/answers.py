@@ -163,10 +163,13 @@ class Advice(_Answer):
 class Fits(_Answer):
     """Chance and each model, fitted to everyone and to each participant."""
 
-    _tables = ("models", "participants")
+    _tables = ("models", "parameters", "differences", "participants")
 
     models: list[Record]
+    parameters: list[Record]
+    differences: list[Record]
     participants: list[Record]
+    participant_parameters: list[Record]
 
 
 class Simulation(_Answer):

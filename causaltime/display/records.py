@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 
 from causaltime.display.settings import link_fields, order_settings, plan_fields, question_settings, timeline_fields
-from causaltime.fits.matching import NamedStudy
-from causaltime.fits.study import Fit, Fits
 from causaltime.model.answer import Posterior, Structures
 from causaltime.model.arrays import Floats
 from causaltime.model.hypotheses import NO_LINKS, Hypotheses, Structure, StructureList
@@ -87,28 +85,6 @@ def stimuli_records(order: Order, answer: Stimuli) -> dict[str, Any]:
         "warnings": [caveat._asdict() for caveat in answer.caveats],
         "settings": order_settings(order),
     }
-
-
-def fit_records(study: NamedStudy, answer: Fits) -> dict[str, Any]:
-    return {
-        "models": [fit._asdict() for fit in answer.overall],
-        "participants": [
-            record
-            for participant, fits in zip(study.participant_names, answer.by_participant, strict=True)
-            for record in _ranked(participant, fits)
-        ],
-    }
-
-
-def _ranked(participant: str | int, fits: tuple[Fit, ...]) -> list[dict[str, Any]]:
-    """A tie, to within rounding, goes to the model listed first, which is chance."""
-    by_bic = min(fits, key=lambda fit: round(fit.bic, 9))
-    validated = [fit for fit in fits if fit.cv_log_likelihood is not None]
-    by_cv = max(validated, key=lambda fit: round(fit.cv_log_likelihood or 0, 9), default=None)
-    return [
-        {"participant": participant, **fit._asdict(), "best_by_bic": fit is by_bic, "best_by_cv": fit is by_cv}
-        for fit in fits
-    ]
 
 
 class _Names:

@@ -2,20 +2,23 @@
 
 from typing import Any
 
-from marshmallow import Schema, fields, post_load
+import numpy as np
+from marshmallow import post_load
 
-from causaltime.display.records import fit_records as result
-from causaltime.fits.matching import MenuKey, NamedStudy, build_study
-from causaltime.fits.study import RESPONSES
+from causaltime.fits.matching import build_study
+from causaltime.fits.records import MOST_CANDIDATES
+from causaltime.fits.study import RESPONSES, Study
 from schemas import limits
-from schemas.fields import Choice, Record, Rows
+from schemas.fields import Choice, Flag, Record, Rows
 from schemas.fits.batches import with_batches
-from schemas.fits.records import JudgmentSchema, PredictionSchema
+from schemas.fits.records import JudgmentSchema, ModelSchema, PredictionSchema, packed
+from schemas.fits.results import ResultSchema
 from schemas.problems import invalid
-from schemas.results import flag, number, records, text
 from schemas.values import checked
 
 __all__ = ["RequestSchema", "ResultSchema", "resolved", "result", "with_batches"]
+
+_OF_BATCHES = frozenset(("batch", "over", "scale", "participant", "fold"))
 
 
 class RequestSchema(Record):
@@ -23,7 +26,7 @@ class RequestSchema(Record):
 
     predictions = Rows(
         PredictionSchema,
-        "For each model and trial, a probability for every choice.",
+        "For each model and trial, a number for every choice, or for what is rated.",
         limits.PREDICTIONS,
         1,
         required=True,
@@ -31,71 +34,58 @@ class RequestSchema(Record):
     )
     judgments = Rows(
         JudgmentSchema,
-        "What people chose.",
+        "What people chose, or how they rated. Required, unless a batch over `actions` holds them.",
         limits.JUDGMENTS,
         1,
-        required=True,
         example=[{"participant": who, "trial": "t1", "choice": "B->A" if who == 3 else "A->B"} for who in (1, 2, 3)],
     )
-    response = Choice(
-        "A `softmax` at one temperature, or at one that rises with each judgment's `density`.",
-        RESPONSES,
-        load_default="softmax",
-    )
+    models = Rows(ModelSchema, "What to fit. By default, each model that the predictions name.", MOST_CANDIDATES)
+    response = Choice("How predictions become judgments. By default `softmax`, or `linear` for ratings.", RESPONSES)
+    lapse = Flag("Whether to fit the share of choices that are made at random.", load_default=False)
 
     @post_load
-    def build(self, given: dict[str, Any], **_: Any) -> NamedStudy:
+    def build(self, given: dict[str, Any], **_: Any) -> Study:
         for index, row in enumerate(given["predictions"]):
-            if "batch" in row or "over" in row:
-                raise invalid(("predictions", index), "Give `batch` and `over` to the server that holds the batch.")
+            if not _OF_BATCHES.isdisjoint(row):
+                field = min(_OF_BATCHES.intersection(row))
+                raise invalid(("predictions", index), f"`{field}` goes with a batch, on the server that holds it.")
+        if "judgments" not in given:
+            raise invalid(("judgments",), "This field is required.")
+        for row in (*given["predictions"], *given.get("models", ())):
+            for field in ("grid", "time"):
+                if row.get(field, 0) is None:
+                    del row[field]
         return checked(build_study, **given)
 
 
-class FitSchema(Schema):
-    model = text("The model's name, or `chance`.")
-    temperature = number("At a density of 0, under the `density` response. Null where guessing fits best.", True)
-    density_slope = number("How much the temperature rises for each unit of density.", True)
-    log_likelihood = number("Of the judgments, at the best fit.")
-    bic = number("-2 log-likelihood + parameters * log(judgments). Lower is better.")
-    cv_log_likelihood = number("Summed over held-out folds, or a participant's trials. Null with under two.", True)
+def result(_: Study, tables: dict[str, Any]) -> dict[str, Any]:
+    return tables
 
 
-class ParticipantFitSchema(FitSchema):
-    participant = fields.Raw(
-        required=True, metadata={"type": ["string", "integer"], "description": "Whose judgments these are, as given."}
-    )
-    best_by_bic = flag("Whether this model has the participant's lowest BIC.")
-    best_by_cv = flag("Whether this model has the participant's highest held-out log-likelihood.")
-
-
-class ResultSchema(Schema):
-    models = records(FitSchema, "Each model, fitted to everyone together.")
-    participants = records(ParticipantFitSchema, "Each model, fitted to each participant.")
-    version = text("The version of the engine that answered.")
-
-
-def resolved(study: NamedStudy) -> dict[str, Any]:
-    """The one spelling of this request: what is hashed and stored."""
-    places = [_place(key) for key in study.menu_choices]
-    starts = study.menu_starts.tolist()
-    choices = [choice for menu in study.menu_choices.values() for choice in menu]
-    judgments = [
-        {"participant": study.participant_names[participant], **places[menu], "choice": choices[choice]}
-        for participant, menu, choice in zip(
-            study.participants.tolist(), study.menus.tolist(), study.choices.tolist(), strict=True
-        )
-    ]
-    for field, column in (("fold", study.folds), ("density", study.densities)):
-        for judgment, value in zip(judgments, () if column is None else column.tolist(), strict=False):
-            judgment[field] = value
-    predictions = [
-        {"model": model, **place, "choice": choices[first:last], "probability": probabilities[first:last]}
-        for model, probabilities in zip(study.models, study.probabilities.tolist(), strict=True)
-        for place, first, last in zip(places, starts, starts[1:], strict=False)
-    ]
-    return {"predictions": predictions, "judgments": judgments, "response": study.response}
-
-
-def _place(key: MenuKey) -> dict[str, str]:
-    trial, part = key
-    return {"trial": trial, "part": part} if part else {"trial": trial}
+def resolved(study: Study) -> dict[str, Any]:
+    """The one spelling of this request: what is hashed and stored. Names that the answer lacks become numbers."""
+    sizes = np.diff(study.menu_starts)
+    menus = np.arange(len(sizes)).repeat(sizes)
+    places = {"trial": study.menu_trials[menus], "part": menus}
+    if study.ratings is None:
+        places["choice"] = np.arange(len(menus)) - study.menu_starts[menus]
+    features: dict[float | None, dict[str, Any]] = {}
+    for (name, grid), numbers in study.features.items():
+        features.setdefault(grid, {})[name] = packed(numbers)
+    judged = {field: column[study.choices] for field, column in places.items()} | {
+        "participant": np.array(study.participant_names, dtype=object)[study.participants],
+        "rating": study.ratings,
+        "weight": study.weights if (study.weights != 1).any() else None,
+        "fold": study.folds,
+        "density": study.densities,
+    }
+    columns = {field: column.tolist() for field, column in judged.items() if column is not None}
+    keys = {field: column.tolist() for field, column in places.items()}
+    return {
+        "predictions": [{"grid": grid, **keys, "features": own} for grid, own in features.items()],
+        "judgments": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
+        "models": [
+            each._asdict() | {"features": [feature.name for feature in each.features], "signs": list(each.signs)}
+            for each in study.candidates
+        ],
+    }

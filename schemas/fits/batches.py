@@ -1,39 +1,50 @@
 """Writes out the predictions that a request for fits takes from finished batches."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import cycle
 from typing import Any
 
 import orjson
 from marshmallow import ValidationError
 
+from causaltime.fits.predictions import moment
 from causaltime.model.hypotheses import Hypotheses, Link, StructureList
 from schemas import limits
-from schemas.fields import Choice, Name, Record
+from schemas.fits.actions import Replays
 from schemas.fits.graphs import as_links
-from schemas.fits.menus import Pair, direction, links_of, pair_menus, spelling, structure_menu
+from schemas.fits.menus import (
+    Pair,
+    as_of,
+    direction,
+    link_value,
+    links_of,
+    pair_menus,
+    spelling,
+    structure_menu,
+    structure_value,
+)
+from schemas.fits.records import ModelSchema, SourceSchema
 from schemas.hypotheses import HypothesesSchema
-from schemas.problems import invalid, shown
-from schemas.values import as_label, as_list, as_object, lone
+from schemas.problems import invalid, listing, shown, suggestion
+from schemas.values import as_label, as_list, as_number, as_object, lone
 
 Json = dict[str, Any]
 BatchReader = Callable[[str], Iterable[Json] | None]
 """Gives the lines of one of the caller's finished batches, or None if there is no such batch."""
 
+_SOURCE, _MODEL = SourceSchema(), ModelSchema()
 _TOO_MANY = f"This makes over {limits.PREDICTIONS:,} predictions. Fit fewer models at a time, or over `pairs`."
-
-
-class SourceSchema(Record):
-    model = Name(required=True)
-    batch = Name(required=True)
-    over = Choice("", ["structures", "pairs"], load_default="structures")
 
 
 @dataclass
 class _Trial:
-    """What the batches say a judged trial's choices are."""
+    """What was asked on a judged trial, and what the batches say its choices are."""
 
+    asked: dict[float | None, dict[str | int | None, None]] = field(default_factory=dict)
+    """At each time, the parts."""
     space: Hypotheses | None = None
     named: dict[str, tuple[Link, ...]] = field(default_factory=dict)
     pairs: list[Pair] = field(default_factory=list)
@@ -53,79 +64,190 @@ def with_batches(body: Any, lines_of: BatchReader) -> Any:
     """The request with every choice spelled one way. Records keep their places, so that pointers stay true."""
     given = as_object(body)
     predictions, judgments = (list(as_list(given.get(key, []))) for key in ("predictions", "judgments"))
+    rated = any(isinstance(row, dict) and "rating" in row for row in judgments)
     sources = {
-        index: _at(("predictions", index), SourceSchema().load, row)
+        index: _at(("predictions", index), _source, row, rated)
         for index, row in enumerate(predictions)
         if isinstance(row, dict) and "batch" in row
     }
     if not sources:
         return body
-    by_pairs = [source["over"] == "pairs" for source in sources.values()]
-    if any(by_pairs) and sum(by_pairs) < len(predictions):
+    overs = [source["over"] for source in sources.values()]
+    if 0 < overs.count("pairs") < len(predictions) or 0 < overs.count("actions") < len(sources):
+        over = "pairs" if "pairs" in overs else "actions"
         raise invalid(
-            ("predictions",), "Models must predict the same choices. Take all from batches over `pairs`, or none."
+            ("predictions",), f"Models must predict the same choices. Take all from batches over `{over}`, or none."
         )
+    trials = _trials(judgments)
+    if "actions" in overs:
+        return _with_replays(given, predictions, sources, lines_of, trials)
     if not judgments:
         raise invalid(("judgments",), "Give at least one judgment.")
-    trials = {_trial_name(row, ("judgments", index)): _Trial() for index, row in enumerate(judgments)}
     written, size = {}, 0
     for index, source in sources.items():
-        written[index] = _at(("predictions", index, "batch"), _predictions, source, lines_of, trials)
-        if (size := size + sum(len(row["choice"]) for row in written[index])) > limits.PREDICTIONS:
+        written[index] = _at(("predictions", index, "batch"), _predictions, source, lines_of, trials, rated)
+        if (size := size + sum(map(_size, written[index]))) > limits.PREDICTIONS:
             raise invalid(("predictions", index), _TOO_MANY)
+    if rated:
+        return {**given, "predictions": _spliced(predictions, written)}
     for index, row in enumerate(predictions):
-        if index not in sources and (trial := trials.get(_trial_name(row, ("predictions", index)))):
-            where, row = ("predictions", index, "choice"), as_object(row)
-            choices = [spelling(_at(where, trial.links, choice)) for choice in as_list(row.get("choice", []))]
-            predictions[index] = {**row, "choice": choices}
+        if index not in sources:
+            predictions[index] = _respelled(_at(("predictions", index), as_object, row), index, trials)
     judged = {index: _judgments(as_object(row), index, trials) for index, row in enumerate(judgments)}
     return {**given, "predictions": _spliced(predictions, written), "judgments": _spliced(judgments, judged)}
 
 
-def _predictions(source: Json, lines_of: BatchReader, trials: dict[str, _Trial]) -> list[Json]:
-    lines = lines_of(source["batch"])
+def _source(row: Json, rated: bool) -> Json:
+    source: Json = {"over": "links" if rated else "structures"} | _SOURCE.load(row)
+    suited = ("links", "structures") if rated else ("structures", "pairs", "actions")
+    if (over := source["over"]) not in suited:
+        raise invalid(
+            ("over",), f"These judgments are {'ratings' if rated else 'choices'}. Give one of {listing(suited)}."
+        )
+    replayed = over == "actions"
+    for name, belongs in {"model": not replayed, "scale": rated, "participant": replayed, "fold": replayed}.items():
+        if name in source and not belongs:
+            raise invalid(
+                (name,), f"This has no use for {'ratings' if rated else 'choices'} of `{over}`. Leave it out."
+            )
+    if not replayed and "model" not in source:
+        raise invalid(("model",), "This field is required.")
+    if source.get("scale") == "signed" and over != "links":
+        raise invalid(("scale",), "Only a link has a sign. Give 'probability' or 'log_odds'.")
+    return source
+
+
+def _trials(judgments: list[Any]) -> dict[str, _Trial]:
+    trials: dict[str, _Trial] = defaultdict(_Trial)
+    for index, given in enumerate(judgments):
+        row = _at(("judgments", index), as_object, given)
+        time, part = (
+            None if row.get(name) in (None, [], {}) else _at(("judgments", index, name), read, row[name])
+            for name, read in (("time", as_number), ("part", as_label))
+        )
+        trials[_trial_name(row, ("judgments", index))].asked.setdefault(time and moment(time), {})[part] = None
+    return dict(trials)
+
+
+def _read(
+    source: Json, lines_of: BatchReader, trials: Collection[str] | None, add: Callable[[Json, Json], None]
+) -> None:
+    """Hand `add` each line and its result: those of these trials, or all."""
+    lines, seen = lines_of(source["batch"]), set()
     if lines is None:
         raise ValidationError(
             "There is no finished batch with this id. Wait for it, or send it again if it has expired."
         )
-    rows, size = [], 0
     for line in lines:
-        if (trial := trials.get(name := str(line["id"]))) is None:
-            continue
-        try:
-            for place, menu in _menus(line, trial, source["over"]):
-                size += len(menu)
-                rows.append(
-                    {
-                        "model": source["model"],
-                        "trial": name,
-                        **place,
-                        "choice": [*menu],
-                        "probability": [*menu.values()],
-                    }
-                )
-        except ValidationError as error:
-            raise ValidationError(f"Item {shown(name)} {error.args[0]}") from None
-        if size > limits.PREDICTIONS:
-            raise ValidationError(_TOO_MANY)
-    if missing := trials.keys() - {row["trial"] for row in rows}:
+        if trials is None or str(line["id"]) in trials:
+            seen.add(name := str(line["id"]))
+            try:
+                if line.get("result") is None:
+                    raise ValidationError("failed, so it predicts nothing. Mend it, or leave that trial out.")
+                add(line, line["result"])
+            except ValidationError as error:
+                raise ValidationError(f"Item {shown(name)} {error.args[0]}") from None
+    if missing := set(trials or ()) - seen:
         raise ValidationError(f"No item has the id {shown(min(missing))}. Add it, or remove that trial's judgments.")
+
+
+def _with_replays(
+    given: Json, predictions: list[Any], sources: dict[int, Json], lines_of: BatchReader, trials: dict[str, _Trial]
+) -> Json:
+    models = [_at(("models", index), _MODEL.load, row) for index, row in enumerate(as_list(given.get("models", [])))]
+    if not models:
+        raise invalid(("models",), "Say which `features` each model takes, such as `information_bits` and `waiting`.")
+    wanted = dict.fromkeys(name for model in models for name in model.get("features", [model["model"]]))
+    taken: dict[tuple[str, float], Json] = {}
+    offered: dict[str, None] = {}
+    for index, source in sources.items():
+        if trials and (columns := source.keys() & {"participant", "fold"}):
+            raise invalid(("predictions", index, min(columns)), "With `judgments`, give this in each of them.")
+        replays, where = Replays(source, wanted, trials or None), ("predictions", index, "batch")
+        _at(where, _read, source, lines_of, trials or None, replays.add)
+        predictions[index] = _at(where, replays.prediction)
+        taken |= {(each["trial"], each["time"]): each for each in replays.judgments}
+        offered |= replays.offered
+    if len(sources) == len(predictions) and (name := next((name for name in wanted if name not in offered), None)):
+        advice = suggestion(name, offered) or f" It has {listing(offered)}."
+        raise invalid(("models",), f"The batch has no feature {shown(name)}.{advice}")
+    return {**given, "predictions": predictions, "judgments": given["judgments"] if trials else list(taken.values())}
+
+
+def _predictions(source: Json, lines_of: BatchReader, trials: dict[str, _Trial], rated: bool) -> list[Json]:
+    rows: list[Json] = []
+    size = 0
+
+    def add(line: Json, result: Json) -> None:
+        nonlocal size
+        if "links" not in result:
+            raise ValidationError("is not a posterior. For replayed trials, set `over` to 'actions'.")
+        trial = trials[str(line["id"])]
+        trial.space = space = _space(orjson.dumps(result["settings"]["hypotheses"]))
+        if isinstance(space, StructureList):
+            trial.named |= {structure["name"]: links_of(structure) for structure in result["structures"]}
+        for time, parts in trial.asked.items():
+            place = {"model": source["model"], "grid": source.get("grid"), "trial": str(line["id"])}
+            place |= {} if time is None else {"time": time}
+            belief = as_of(result, time)
+            for row in _values(belief, trial, source, parts) if rated else _menus(belief, trial, source["over"]):
+                rows.append(place | row)
+                size += _size(row)
+        if size > limits.PREDICTIONS:
+            raise ValidationError(f"is too much. {_TOO_MANY}")
+
+    _read(source, lines_of, trials, add)
     return rows
 
 
-def _menus(line: Json, trial: _Trial, over: str) -> Iterator[tuple[Json, dict[str, float]]]:
-    if (result := line.get("result")) is None:
-        raise ValidationError("failed, so it predicts nothing. Mend it, or remove that trial's judgments.")
-    trial.space = space = _space(orjson.dumps(result["settings"]["hypotheses"]))
-    if isinstance(space, StructureList):
-        trial.named |= {structure["name"]: links_of(structure) for structure in result["structures"]}
+def _size(row: Json) -> int:
+    return len(row["choice"]) if "choice" in row else 1
+
+
+def _menus(result: Json, trial: _Trial, over: str) -> Iterator[Json]:
+    assert trial.space is not None
+    menus: list[tuple[Json, dict[str, float]]]
     if over == "structures":
-        yield {}, structure_menu(result, space)
-        return
-    menus = pair_menus(result, space)
-    trial.pairs = list(menus)
-    for pair, menu in menus.items():
-        yield {"part": _part(pair)}, menu
+        menus = [({}, structure_menu(result, trial.space))]
+    else:
+        by_pair = pair_menus(result, trial.space)
+        trial.pairs = list(by_pair)
+        menus = [({"part": _part(pair)}, menu) for pair, menu in by_pair.items()]
+    return ({**place, "choice": [*menu], "probability": [*menu.values()]} for place, menu in menus)
+
+
+def _values(result: Json, trial: _Trial, source: Json, parts: Iterable[str | int | None]) -> Iterator[Json]:
+    """A rating's `part` says what was rated. It may be left out if the space has one link."""
+    space, scale = trial.space, source.get("scale", "probability")
+    assert space is not None
+    for part in parts:
+        if part is None and len(space.allowed_links) > 1:
+            raise ValidationError("has several links. Say what each judgment rates in its `part`, such as 'A->B'.")
+        try:
+            links = tuple(space.allowed_links) if part is None else trial.links(str(part))
+        except ValidationError as error:
+            raise ValidationError(f"cannot predict the `part` {shown(part)}. {error.args[0]}") from None
+        if source["over"] == "structures":
+            value = structure_value(result, space, links, scale)
+        elif len(links) == 1 and links[0] in space.allowed_links:
+            value = link_value(result, space, links[0], scale)
+        else:
+            raise ValidationError(f"has no link {shown(part)}. Correct that `part`, or set `over` to 'structures'.")
+        yield {"value": value} | ({} if part is None else {"part": part})
+
+
+def _respelled(row: Json, index: int, trials: dict[str, _Trial]) -> Json:
+    """A prediction that is written out beside a batch's, with its graphs spelled as theirs are."""
+    names = [_trial_name({"trial": name}, ("predictions", index)) for name in as_list(row.get("trial"))]
+    choices = as_list(row.get("choice", []))
+    if len(names) not in (1, len(choices)):
+        return row
+    where = ("predictions", index, "choice")
+    spelled = [
+        spelling(_at(where, trials[name].links, choice)) if name in trials else str(choice)
+        for name, choice in zip(cycle(names), choices)
+    ]
+    return {**row, "choice": spelled}
 
 
 def _judgments(row: Json, index: int, trials: dict[str, _Trial]) -> list[Json]:

@@ -1,15 +1,21 @@
-"""The choices that a posterior offers a participant, with its probability for each."""
+"""What a posterior predicts: the probability of each choice that it offers, or a number for what is rated."""
 
+import math
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 from marshmallow import ValidationError
 
-from causaltime.model.hypotheses import NO_LINKS, RELATIONS, Hypotheses, Link, StructureList
+from causaltime.fits.predictions import moment
+from causaltime.model.hypotheses import NO_LINKS, RELATION_NAMES, RELATIONS, Hypotheses, Link, StructureList
+from schemas.problems import shown
 
 Result = dict[str, Any]
 Pair = tuple[str, str]
 DIRECTIONS = ("none", "forward", "backward", "both")
+_UNLISTED = (Link("", ""),)
+"""Stands for all the structures that a `top` list leaves out."""
 
 
 def spelling(links: tuple[Link, ...]) -> str:
@@ -25,8 +31,71 @@ def links_of(structure: dict[str, Any]) -> tuple[Link, ...]:
     return tuple(Link(link["cause"], link["effect"], RELATIONS[link["relation"]]) for link in structure["links"])
 
 
+def as_of(result: Result, time: float | None) -> Result:
+    """What was believed in mid-trial, which is known only link by link."""
+    if time is None:
+        return result
+    for belief in result.get("trajectory", ()):
+        if moment(belief["time"]) == time:
+            kept = {field: value for field, value in result.items() if field not in ("pairs", "structures", "named")}
+            return kept | {"links": belief["links"]}
+    raise ValidationError(f"has no belief at time {time:g}. Send the batch again with that time in `options.at`.")
+
+
+def _structures(result: Result) -> list[Result]:
+    if "structures" not in result:
+        raise ValidationError(
+            "has only each link's chance in mid-trial, which here does not give this one. Fit ratings of `links`, or "
+            "send the evidence up to each time as an item of its own."
+        )
+    return list(result["structures"])
+
+
+def link_value(result: Result, space: Hypotheses, link: Link, scale: str) -> float:
+    chances = next(each for each in result["links"] if (each["cause"], each["effect"]) == link[:2])
+    own = chances[RELATION_NAMES[link.relation]]
+    other = chances["preventative" if RELATION_NAMES[link.relation] == "generative" else "generative"]
+    if scale != "log_odds":
+        return float(own - other if scale == "signed" else own)
+    # The batch's own log odds, of any link against none, outlast the rounding of chances to 0 and 1.
+    alone = sum(each[:2] == link[:2] for each in space.allowed_links) == 1
+    odds = chances["log_odds"] if alone else _log(own) - _log(other + chances["none"])
+    return _finite_odds(odds, link.name)
+
+
+def structure_value(result: Result, space: Hypotheses, links: tuple[Link, ...], scale: str) -> float:
+    listed = _structures(result)
+    found = next((each for each in (*listed, *result.get("named", ())) if links_of(each) == links), None)
+    if found is None:
+        raise ValidationError(
+            f"does not list {shown(spelling(links))}. Send the batch again with it in `options.named`."
+        )
+    if scale != "log_odds":
+        return float(found["probability"])
+    logs = {links_of(each): _log(each["probability"]) for each in (*listed, found)}
+    if isinstance(space, StructureList):
+        if result["log_evidence"] is not None:  # Likelihoods outlast the rounding of chances to 0.
+            priors = {each.links: _log(each.prior) for each in space.structures}
+            scores = {links_of(each): each["log_likelihood"] for each in listed}
+            logs = {its: -math.inf if score is None else score + priors[its] for its, score in scores.items()}
+    elif not _is_whole(space, len(listed)):
+        logs[_UNLISTED] = _log(rest if (rest := 1 - math.fsum(map(math.exp, logs.values()))) > 1e-12 else 0)
+    own = logs.pop(links)
+    return _finite_odds(own - float(np.logaddexp.reduce([-math.inf, *logs.values()])), spelling(links))
+
+
+def _log(chance: float) -> float:
+    return math.log(chance) if chance > 0 else -math.inf
+
+
+def _finite_odds(log_odds: float | None, rated: str) -> float:
+    if log_odds is None or not math.isfinite(log_odds):
+        raise ValidationError(f"is certain about {shown(rated)}, so its log odds are infinite. Use another `scale`.")
+    return log_odds
+
+
 def structure_menu(result: Result, space: Hypotheses) -> dict[str, float]:
-    structures = result["structures"]
+    structures = _structures(result)
     if isinstance(space, StructureList):
         return {spelling(links_of(each)): each["probability"] for each in structures}
     # A `top` list can sum to 1 to the last digit and still be short, and every choice counts in a softmax.
@@ -46,9 +115,9 @@ def pair_menus(result: Result, space: Hypotheses) -> dict[Pair, dict[str, float]
         chances = {(record["first"], record["second"]): record for record in result["pairs"]}
     elif len(pairs) == len(present) or _directions_are_independent(result, space):
         chances = {pair: _product(present.get(pair, 0.0), present.get(pair[::-1], 0.0)) for pair in pairs}
-    elif isinstance(space, StructureList) or _is_whole(space, len(result["structures"])):
+    elif (listed := _structures(result)) and (isinstance(space, StructureList) or _is_whole(space, len(listed))):
         chances = {pair: dict.fromkeys(DIRECTIONS, 0.0) for pair in pairs}
-        for structure in result["structures"]:
+        for structure in listed:
             links = links_of(structure)
             for pair in pairs:
                 chances[pair][direction(pair, links)] += structure["probability"]

@@ -86,7 +86,8 @@ def test_fits_agree_with_a_general_optimiser(seed, response):
         assert model["cv_log_likelihood"] == pytest.approx(held_out(menus, judgments, key, response), abs=2e-3)
         guessing = -sum(math.log(np.isfinite(menus[each["trial"]]).sum()) for each in judgments)
         assert [chance["bic"], chance["cv_log_likelihood"]] == pytest.approx([-2 * guessing, guessing])
-    assert fits.ResultSchema().fields["participants"].inner.schema.fields.keys() == result["participants"][0].keys()
+    for table, rows in result.items():
+        assert fits.ResultSchema().fields[table].inner.schema.fields.keys() == rows[0].keys()
 
 
 def coin_study(**choices):
@@ -146,6 +147,20 @@ def test_the_order_of_records_does_not_matter():
         ({"/judgments/0/fold": 1}, "/judgments/1/fold", "every judgment"),
         ({"/judgments/1/density": -1}, "/judgments/1/density", "from 0"),
         ({"/judgments/1/density": GONE, "/response": "density"}, "/judgments/1/density", "needs it"),
+        ({"/judgments/1/choice": GONE}, "/judgments/1/choice", "no ratings"),
+        ({"/judgments/0/rating": 1}, "/judgments/1/rating", "every judgment"),
+        ({"/judgments/0/weight": 2}, "/judgments/1/weight", "every judgment"),
+        ({"/judgments/1/time": 2}, "/judgments/1/trial", "at time 2"),
+        ({"/response": "linear"}, "/response", "are choices"),
+        ({"/models": [{"model": "m", "response": "linear"}]}, "/models/0/response", "are choices"),
+        ({"/models": [{"model": "M"}]}, "/models/0/model", "Did you mean 'm'"),
+        ({"/models": [{"model": "m"}, {"model": "m"}]}, "/models/1/model", "twice"),
+        ({"/models": [{"model": "x", "features": "m", "signs": ["+", "-"]}]}, "/models/0/signs", "each feature"),
+        ({"/models": [{"model": "m", "signs": "-"}]}, "/models/0/signs", "`logit`"),
+        ({"/predictions/1/value": [1, 2]}, "/predictions/1/value", "not both"),
+        ({"/predictions/1/trial": [1, 1, 1]}, "/predictions/1/probability", "each choice"),
+        ({"/predictions/1/grid": 2}, "/judgments/0/trial", "'m' at 2 has no predictions"),
+        ({"/predictions/1/features": {"x": {"doubles": "abc"}}}, "/predictions/1/features/x", "base64"),
     ],
 )
 def test_a_fault_is_pointed_at(changes, pointer, words):
