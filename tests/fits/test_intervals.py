@@ -38,7 +38,13 @@ def test_pooled_intervals_are_the_jackknifes_and_differences_are_paired_by_perso
     gap = fits.differences[2]
     assert (gap.model, gap.rival) == ("less", "m")
     assert [gap.bic_low, gap.bic_high] == pytest.approx(-24 * np.array([high, low]) - 2 * np.log(360), abs=0.01)
-    assert gap.cv_low < fits.models[2].cv_log_likelihood - fits.models[1].cv_log_likelihood < gap.cv_high < 0
+    halves = [np.arange(360) % 2 == fold for fold in range(2)]
+    held_out = sum(
+        half * (logit(features[:, :, :1], chosen, best(1, ~half)) - logit(features, chosen, best(3, ~half)))
+        for half in halves
+    )
+    interval = stats.ttest_1samp(np.bincount(people, held_out), 0).confidence_interval()
+    assert [gap.cv_low, gap.cv_high] == pytest.approx(12 * np.array(interval), abs=0.01)
 
 
 def test_intervals_cover_the_truth_though_people_differ():
