@@ -1,5 +1,8 @@
 """Choosing interventions: the time for one decision, and what choosing well gains over choosing at random."""
 
+import itertools
+import time
+
 import numpy as np
 
 from benchmarks.devices import median_ms, question_of, simulated
@@ -28,24 +31,42 @@ def decision(timelines, nodes, shape, **plan):
     return RequestSchema().load(body)
 
 
-def device(rng):
-    return [(cause, effect) for cause in NODES for effect in NODES if cause != effect and rng.random() < 0.3]
+def device(rng, density=0.3):
+    return [(cause, effect) for cause in NODES for effect in NODES if cause != effect and rng.random() < density]
+
+
+def played(links, shape, end, seed, times):
+    """A trial in which someone pokes at nodes in turn."""
+    acts = {"end": end, "interventions": {node: times[place::4] for place, node in enumerate(NODES)}}
+    return simulated(links, model(shape), end, seed, timeline=acts, effects=NODES)
 
 
 def one_decision():
     opening = decision({"end": 1, "interventions": {"B": [0.5]}}, NODES[:3], 200)
     print(f"three nodes, one effect pending: {median_ms(lambda: advise(opening, Meter())):.0f} ms (target 130)")
-    for shape in (200, 5):
+    for shape, density in itertools.product((200, 5), (0.3, 0.7)):
         rng, spans = np.random.default_rng(shape), []
-        for seed in range(12):
-            acts = {"end": 9, "interventions": {"A": [1], "C": [5]}}
-            timelines = simulated(device(rng), model(shape), 9, seed, timeline=acts, effects=NODES)
+        for seed in range(20):
+            now = rng.uniform(1, 9)
+            timelines = played(device(rng, density), shape, now, seed, sorted(rng.uniform(0, now, 2)))
             choice = decision(timelines, NODES, shape, actions=["activate", "block"])
             spans.append(median_ms(lambda choice=choice: advise(choice, Meter()), 1))
         print(
-            f"four nodes in mid-trial, with blocking, delay shape {shape}: median {np.median(spans):.0f} ms, "
-            f"slowest {max(spans):.0f} (target 500)"
+            f"four nodes in mid-trial, with blocking, delay shape {shape}, {density:.0%} of links: "
+            f"median {np.median(spans):.0f} ms, slowest {max(spans):.0f} (target 500)"
         )
+
+
+def replays():
+    costs = {f"{window} {power}": {"exponent": power, "window": window} for window in range(1, 8) for power in (1, 2)}
+    for shape in (200, 5):
+        rng, spent, decisions = np.random.default_rng(shape), 0.0, 0
+        for seed in range(6):
+            trial = played(device(rng, 0.2), shape, 45, seed, sorted(rng.uniform(0, 40, 5)))
+            whole, began = decision(trial, NODES, shape, at={"every": 1}, costs=costs), time.process_time()
+            decisions += len(advise(whole, Meter()).turns)
+            spent += time.process_time() - began
+        print(f"replays on four nodes, delay shape {shape}, 14 costs: {1e3 * spent / decisions:.0f} ms a decision")
 
 
 def turns_needed(links, choose, rng):
@@ -83,4 +104,5 @@ def against_chance():
 
 def main():
     one_decision()
+    replays()
     against_chance()

@@ -59,3 +59,8 @@ def subroutine(function: Function) -> Function:
 def loop(function: Function) -> Function:
     """Compile a subroutine that neither makes nor returns an array. It is spared the counting of references."""
     return _compile(function, no_cpython_wrapper=True, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a loop into its callers. A call copies every field of every array, which can cost more than the loop."""
+    return _compile(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)

@@ -27,6 +27,8 @@ FUTURES = 100_000
 PLAN_STEPS = 1_000
 PLAN_BELIEFS = 10_000_000
 """Actions times futures times steps, in one choice of intervention."""
+PLAN_COUNTS = 5 * PLAN_BELIEFS
+"""The same, times the different windows of its costs."""
 DECISIONS = 10_000
 """In one replayed trial."""
 NAMED_COSTS = 500

@@ -10,7 +10,7 @@ from causaltime.inference.slips import check_slips
 from causaltime.inference.slips.delays import sampled
 from causaltime.inference.slips.start import check_start
 from causaltime.inference.solving import Solution, likelihood, may_tie_in_cycles, solve
-from causaltime.inference.spaces.mixture import Mixture, WeightedDraws
+from causaltime.inference.spaces.mixture import Mixture
 from causaltime.inference.spaces.space import space_of
 from causaltime.inference.unknowns.layout import layout_of
 from causaltime.kernels.work import Meter
@@ -22,18 +22,14 @@ from causaltime.model.laws import Gamma
 from causaltime.model.parameters import Model
 from causaltime.model.question import Options, Question
 from causaltime.model.timeline import Timeline
-from causaltime.planning.costs import Costs
+from causaltime.planning.costs import costs_of
 from causaltime.planning.decision import FIRST_DRAWS, Advice, Decision, Prospect, Turn, pose
 from causaltime.planning.entropy import QUARTERS, entropy_after
-from causaltime.planning.future_scores import FutureScores
-from causaltime.planning.futures import RUNAWAY, Worlds, blocks_ahead
+from causaltime.planning.futures import RUNAWAY
+from causaltime.planning.outlook import LEAST_CHANCE, Outlook, look_ahead
 from causaltime.planning.plan import Plan
-from causaltime.schemes.likelihood import pick
+from causaltime.planning.replay import Action
 
-_LEAST_CHANCE = 1e-5
-"""Families that together have less posterior than this are left out; so they are in that share of futures at most."""
-_MOST_CELLS = 2_000_000
-"""Futures are scored in parts of about this many log-likelihoods, which bounds memory."""
 _GROUPS = 8
 """Futures are simulated from this many separate sets of draws, whose spread gives the standard errors."""
 _MORE_DRAWS, _MOST_DRAWS, _WORK_FOR_DRAWS = 4, 4096, 2e7
@@ -56,36 +52,55 @@ class _Worth(NamedTuple):
 
 def advise(decision: Decision, meter: Meter) -> Advice:
     """Every action's prospect: now, or at each time of a replay at which there was more to do than wait."""
-    question, turns, runaways = decision.question, [], 0
+    question, adviser = decision.question, _Adviser(meter)
     caveats = check_slips(question, decision.trial_end - question.timelines[-1].start)
     check_start(question, lambda other: as_stated(other, meter))
     _check_ties(question)
-    if decision.plan.at is None:
-        turn, runaways = _weigh(decision, meter)
-        turns.append(turn)
-    for done, window in enumerate(decision.windows):
+    turns = [adviser.weigh(decision)] if decision.plan.at is None else []
+    for done, window in enumerate(decision.windows, 1):
         if len((then := decision.at(window.time)).actions) > 1:
-            turn, more = _weigh(then, meter)
-            turns.append(turn._replace(taken=window.taken if window.taken in then.actions else None))
-            runaways, meter.done = runaways + more, (done + 1) / len(decision.windows)
+            turns.append(adviser.weigh(then)._replace(taken=window.taken if window.taken in then.actions else None))
+        meter.done = done / len(decision.windows)
     detail = (
-        f"{runaways:,} futures were cut short, at {RUNAWAY:,} activations or with too many causes live at once, so "
-        "their information and cost may be too low. "
-        "Shorten `plan.horizon`, or weaken the cycles."
+        f"{adviser.runaways:,} futures were cut short, at {RUNAWAY:,} activations or with too many causes live at "
+        "once, so their information and cost may be too low. Shorten `plan.horizon`, or weaken the cycles."
     )
-    return Advice(turns, caveats + ((Caveat("runaway", detail),) if runaways else ()))
+    return Advice(turns, caveats + ((Caveat("runaway", detail),) if adviser.runaways else ()))
 
 
-def _weigh(decision: Decision, meter: Meter) -> tuple[Turn, int]:
-    """The decision's turn, and how many of its futures ran away."""
-    question, plan, actions = decision.question, decision.plan, decision.actions
-    rng = np.random.default_rng(question.options.seed)
-    solution = solve(question, space_of(question.hypotheses), likelihood(question, meter), meter, rng)
-    if solution.values is None:
-        information, worth = _over_unknowns(decision, solution, meter, rng)
-    else:
-        worth = _worth(decision, solution.draws(1), plan.futures, meter, rng)
-        information = _mean_and_error(worth.information[0])
+class _Adviser:
+    """Weighs a trial's decisions in order. While nothing is under way or learned, one outlook serves them all."""
+
+    def __init__(self, meter: Meter) -> None:
+        self._meter, self.runaways = meter, 0
+        self._lull: tuple[list[Action], int, Floats, Outlook] | None = None
+
+    def weigh(self, decision: Decision) -> Turn:
+        question, meter = decision.question, self._meter
+        rng = np.random.default_rng(question.options.seed)
+        solution = solve(question, space_of(question.hypotheses), likelihood(question, meter), meter, rng)
+        if solution.values is None:
+            information, worth = _over_unknowns(decision, solution, meter, rng)
+        else:
+            worth = _worth(decision, self._outlook(decision, solution, rng))
+            information = _mean_and_error(worth.information[0])
+        self.runaways += worth.runaways
+        prospects = _prospects(decision, information, worth)
+        return Turn(question.timelines[-1].end, prospects, solution.mixture.entropy_bits(1, rng))
+
+    def _outlook(self, decision: Decision, solution: Solution, rng: np.random.Generator) -> Outlook:
+        _, activations = decision.question.timelines[-1].onset()
+        state, chances = (decision.actions, activations), solution.mixture.chances
+        if self._lull and self._lull[:2] == state and np.abs(chances - self._lull[2]).max() < LEAST_CHANCE:
+            return self._lull[3]
+        outlook = look_ahead(decision, solution.draws(1), decision.plan.futures, self._meter, rng)
+        self._lull = (*state, chances, outlook) if outlook.quiet else None
+        return outlook
+
+
+def _prospects(decision: Decision, information: tuple[Floats, Floats], worth: _Worth) -> list[Prospect]:
+    """Best first."""
+    plan, actions = decision.plan, decision.actions
     cost = _mean_and_error(worth.cost)
     utility = information[0] - plan.cost.weight * cost[0]
     appeal = utility + plan.wait_bias * (np.arange(len(actions)) == 0)
@@ -93,8 +108,7 @@ def _weigh(decision: Decision, meter: Meter) -> tuple[Turn, int]:
     rows = np.column_stack((*information, *cost, utility, odds / odds.sum())).tolist()
     named = worth.named_costs.tolist()
     prospects = [Prospect._make((action, *row, costs)) for action, row, costs in zip(actions, rows, named, strict=True)]
-    prospects.sort(key=lambda prospect: -prospect.utility)
-    return Turn(question.timelines[-1].end, prospects, solution.mixture.entropy_bits(1, rng)), worth.runaways
+    return sorted(prospects, key=lambda prospect: -prospect.utility)
 
 
 def _check_ties(question: Question) -> None:
@@ -123,7 +137,8 @@ def _over_unknowns(
     futures, draws = decision.plan.futures, FIRST_DRAWS
     sizes = [len(part) for part in np.array_split(np.arange(futures), min(_GROUPS, futures))]
     while True:
-        before, groups = meter.spent, [_worth(decision, solution.draws(draws), size, meter, rng) for size in sizes]
+        before = meter.spent
+        groups = [_worth(decision, look_ahead(decision, solution.draws(draws), size, meter, rng)) for size in sizes]
         whole, half, quarter = np.stack([group.information.mean(axis=2) for group in groups], axis=2)
         shrinking = np.clip((half - whole).sum() / ((quarter - half).sum() or 1.0), *_SHRINKING)
         excess = (half - whole) * shrinking / (1 - shrinking)
@@ -137,47 +152,8 @@ def _over_unknowns(
         draws *= _MORE_DRAWS
 
 
-def _worth(decision: Decision, draws: WeightedDraws, count: int, meter: Meter, rng: np.random.Generator) -> _Worth:
-    """Of each action, in so many futures."""
-    moments, costs, draws = decision.moments, Costs(decision), _plausible(draws)
-    worlds, scores = Worlds(decision, draws, count, meter, rng), FutureScores(decision, draws, meter, rng)
-    entropy, table = entropy_after(draws.mixture, meter), draws.mixture.table
-    by_quarter = entropy(np.zeros((QUARTERS, *table.shape)), np.arange(QUARTERS) * len(table) // QUARTERS)
-    present = by_quarter[:, worlds.rows * QUARTERS // len(table)]
-    size, remaining = max(_MOST_CELLS // (len(moments) * table.size), 1), decision.share_left(moments)
-    information, cost, runaways = [], [], 0
-    for action in decision.actions:
-        blocks, entropies = blocks_ahead(decision, action), np.empty((len(present), count, len(moments)))
-        futures, stopped = worlds.play(action, blocks)
-        for first in range(0, count, size):
-            gains = scores.gains(futures._replace(starts=futures.starts[first : first + size + 1]), blocks)
-            rows = worlds.rows[first : first + size].repeat(len(moments))
-            entropies[:, first : first + size] = entropy(gains.reshape(-1, *table.shape), rows).reshape(
-                -1, *gains.shape[:2]
-            )
-        entropies[:, moments > stopped[:, np.newaxis]] = math.nan
-        information.append(_drops(present, entropies) @ remaining)
-        cost.append(costs.of(action, futures))
-        runaways += int(np.count_nonzero((stopped < math.inf) | np.concatenate(scores.unfinished)))
-        scores.unfinished.clear()
-    own, named = map(np.stack, zip(*cost, strict=True))
-    return _Worth(np.stack(information, axis=1), own, named, runaways)
-
-
-def _plausible(draws: WeightedDraws) -> WeightedDraws:
-    mixture = draws.mixture
-    order = mixture.chances.argsort()
-    kept = np.sort(order[mixture.chances[order].cumsum() > _LEAST_CHANCE])
-    _, values = pick(mixture.space.families, draws.values, kept)
-    table = np.ascontiguousarray(mixture.table[:, kept])
-    return WeightedDraws(values, Mixture(mixture.space.restricted(kept), table, mixture.log_weights))
-
-
-def _drops(present: Floats, entropies: Floats) -> Floats:
-    """Each step's fall in entropy. Where a future could not be followed further, nothing more is learned."""
-    entropies = np.concatenate([present[..., np.newaxis], entropies], axis=-1)
-    known = np.maximum.accumulate(np.where(np.isnan(entropies), 0, np.arange(entropies.shape[-1])), axis=-1)
-    return np.asarray(-np.diff(np.take_along_axis(entropies, known, axis=-1)))
+def _worth(decision: Decision, outlook: Outlook) -> _Worth:
+    return _Worth(outlook.drops @ decision.share_left(outlook.steps), *costs_of(decision, outlook), outlook.runaways)
 
 
 def _mean_and_error(samples: Floats) -> tuple[Floats, Floats]:

@@ -1,66 +1,62 @@
 """What it costs to watch a future (Eq. 6.5, 6.6), by any number of cost functions at once."""
 
-from collections import defaultdict
-
 import numpy as np
 
 from causaltime.model.arrays import Floats, Ints
 from causaltime.model.errors import Refusal
 from causaltime.planning.decision import Decision
+from causaltime.planning.outlook import Outlook
 from causaltime.planning.plan import Cost
-from causaltime.planning.replay import Action
-from causaltime.schemes.event.forward import Stream
 from causaltime.schemes.event.forward_inputs import stream
 
 _MOST_COST = 1e150
 
 
-class Costs:
-    def __init__(self, decision: Decision) -> None:
-        timeline, plan = decision.question.timelines[-1], decision.plan
-        self._cost, self._named = plan.cost, list(plan.costs.values())
-        self._past, self._now = stream(timeline, decision.question.hypotheses.nodes).times, timeline.length
-        self._moments, self._left = decision.moments, decision.share_left(decision.moments)
-        self._left_now = float(decision.share_left(np.array(self._now)))
-        self._alike = defaultdict(list)
-        """The named costs that count the same activations."""
-        for index, cost in enumerate(self._named):
-            self._alike[cost.window, cost.retrospective].append(index)
-        windows = {cost.window or 0.0 for cost in (self._cost, *self._named)}
-        self._edges = np.unique([self._moments - window for window in (0.0, *windows)])
+def costs_of(decision: Decision, outlook: Outlook) -> tuple[Floats, Floats]:
+    """The plan's own cost [action, future], and each named cost's mean [action, name]."""
+    own, named = decision.plan.cost, list(decision.plan.costs.values())
+    past = stream(decision.question.timelines[-1], decision.question.hypotheses.nodes).times
+    watched, weights = _watched(own, decision, past, outlook)
+    prices = _prices([own], np.arange(watched.max() + 1))[0]
+    if prices[-1] > _MOST_COST:
+        raise Refusal(
+            ("plan", "cost", "base" if own.base else "exponent"),
+            f"The cost of {watched.max()} activations is too large a number. Lower this, or give a `window`.",
+        )
+    means, alike = np.empty((len(decision.actions), len(named))), dict[tuple[float | None, bool], list[int]]()
+    for index, cost in enumerate(named):
+        alike.setdefault((cost.window, cost.retrospective), []).append(index)
+    for indices in alike.values():
+        costs = [named[index] for index in indices]
+        means[:, indices] = _means(costs, *_watched(costs[0], decision, past, outlook))
+    return np.einsum("paf,pa->af", prices[watched], weights), means
 
-    def of(self, action: Action, futures: Stream) -> tuple[Floats, Floats]:
-        """The plan's own cost in each future, and each named cost's mean over them."""
-        count, edges = len(futures.starts) - 1, self._edges
-        cell = np.arange(count).repeat(np.diff(futures.starts)) * (len(edges) + 1) + edges.searchsorted(futures.times)
-        new = np.bincount(cell, minlength=count * (len(edges) + 1)).reshape(count, -1).cumsum(axis=1)[:, :-1]
-        seen = new + self._past.searchsorted(edges, "right")
-        watched, weights = self._watched(self._cost, action, seen)
-        prices = _prices([self._cost], np.arange(watched.max() + 1))[0]
-        if prices[-1] > _MOST_COST:
-            raise Refusal(
-                ("plan", "cost", "base" if self._cost.base else "exponent"),
-                f"The cost of {watched.max()} activations is too large a number. Lower this, or give a `window`.",
-            )
-        means = np.empty(len(self._named))
-        for alike in self._alike.values():
-            costs = [self._named[index] for index in alike]
-            numbers, shares = self._watched(costs[0], action, seen)
-            mass = np.bincount(numbers.ravel(), np.tile(shares, count)) / count
-            met = np.flatnonzero(mass)
-            with np.errstate(over="ignore"):
-                means[alike] = _prices(costs, met) @ mass[met]
-        return prices[watched] @ weights, means
 
-    def _watched(self, cost: Cost, action: Action, seen: Ints) -> tuple[Ints, Floats]:
-        """How many activations are paid for [future, payment], and each payment's weight."""
-        if cost.retrospective:
-            since = -np.inf if cost.window is None else self._now - cost.window
-            recent = len(self._past) - self._past.searchsorted(since, "right")
-            return np.full((len(seen), 1), recent), np.array([self._left_now * (action.kind == "activate")])
-        so_far = seen[:, self._edges.searchsorted(self._moments)]
-        forgotten = 0 if cost.window is None else seen[:, self._edges.searchsorted(self._moments - cost.window)]
-        return so_far - forgotten, self._left
+def _watched(cost: Cost, decision: Decision, past: Floats, outlook: Outlook) -> tuple[Ints, Floats]:
+    """How many activations are paid for [payment, action, future], and the payments' weights [payment, action]."""
+    now, actions = decision.question.timelines[-1].length, decision.actions
+    steps = np.zeros(1) if cost.retrospective else outlook.steps
+    since = steps - (cost.window or np.inf)
+    watched = (len(past) - past.searchsorted(now + since, "right"))[:, np.newaxis, np.newaxis]
+    paid = [action.kind == "activate" or not cost.retrospective for action in actions]
+    if cost.retrospective:
+        watched = np.broadcast_to(watched, (1, *outlook.seen.shape[1:]))
+    else:
+        watched = watched + outlook.seen[outlook.edges.searchsorted(steps)]
+        watched -= outlook.seen[outlook.edges.searchsorted(since)] if cost.window else 0
+    return watched, np.outer(decision.share_left(steps), paid)
+
+
+def _means(costs: list[Cost], watched: Ints, weights: Floats) -> Floats:
+    """[action, cost]. Each number of activations is priced once. A mean too large for a number is infinite."""
+    least, cells = watched.min(), np.arange(weights.size).reshape(*weights.shape, 1)
+    span = watched.max() - least + 1
+    often = np.bincount((watched + (cells * span - least)).ravel(), minlength=weights.size * span)
+    mass = np.einsum("pan,pa->an", often.reshape(*weights.shape, span), weights / watched.shape[2])
+    met = np.flatnonzero(mass.any(axis=0))
+    prices = _prices(costs, least + met).T
+    huge = prices > _MOST_COST
+    return np.where((mass[:, met] > 0) @ huge, np.inf, mass[:, met] @ np.where(huge, 0.0, prices))
 
 
 def _prices(costs: list[Cost], numbers: Ints) -> Floats:

@@ -47,16 +47,21 @@ class Decision:
         return windows(self.question.timelines[-1], self.plan, self.trial_end)
 
     @cached_property
-    def moments(self) -> Floats:
-        """The end of each step, on a clock that starts with the running timeline."""
-        timeline, plan = self.question.timelines[-1], self.plan
-        ahead = min(plan.horizon, self.trial_end - timeline.end)
-        steps = math.ceil(ahead / plan.step * (1 - 1e-9))
-        return timeline.length + np.minimum(plan.step * np.arange(1, steps + 1), ahead)
+    def steps(self) -> Floats:
+        """When each ends, from now."""
+        plan = self.plan
+        ahead = min(plan.horizon, self.trial_end - self.question.timelines[-1].end)
+        return np.minimum(plan.step * np.arange(1, math.ceil(ahead / plan.step * (1 - 1e-9)) + 1), ahead)
 
-    def share_left(self, moments: Floats) -> Floats:
-        """Of the trial (Eq. 6.8)."""
-        return np.maximum(1 - moments / (self.trial_end - self.question.timelines[-1].start), 0.0)
+    @property
+    def moments(self) -> Floats:
+        """The same, on a clock that starts with the running timeline."""
+        return self.question.timelines[-1].length + self.steps
+
+    def share_left(self, steps: Floats) -> Floats:
+        """Of the trial, so long from now (Eq. 6.8)."""
+        timeline = self.question.timelines[-1]
+        return np.maximum(1 - (timeline.length + steps) / (self.trial_end - timeline.start), 0.0)
 
     @property
     def cells(self) -> int:
@@ -145,9 +150,12 @@ def pose(timelines: Iterable[Timeline], hypotheses: Hypotheses, model: Model, op
         raise Refusal(("plan", "act_after"), f"The action must come within the time looked ahead ({ahead:g}).")
     if ahead / plan.step > limits.PLAN_STEPS:
         raise Refusal(("plan", "step"), f"The horizon may have {limits.PLAN_STEPS:,} steps. Make this longer.")
-    if len(first.actions) * plan.futures * len(first.moments) > limits.PLAN_BELIEFS:
+    if (beliefs := len(first.actions) * plan.futures * len(first.steps)) > limits.PLAN_BELIEFS:
         detail = f"Actions times futures times steps may be {limits.PLAN_BELIEFS:,}. Ask for fewer futures or steps."
         raise Refusal(("plan", "futures"), detail)
+    if beliefs * len(plan.windows) > limits.PLAN_COUNTS:
+        detail = f"Actions times futures times steps times different windows may be {limits.PLAN_COUNTS:,}."
+        raise Refusal(("plan", "costs"), f"{detail} Ask for fewer.")
     return whole
 
 

@@ -97,6 +97,11 @@ class Plan:
             if not self.at:
                 raise Refusal(("at",), "Give at least one time, or leave this out.")
 
+    @property
+    def windows(self) -> set[float]:
+        """How far before the end of a step each cost starts to count; and 0, where it stops."""
+        return {0.0, *(cost.window or 0.0 for cost in (self.cost, *self.costs.values()))}
+
 
 def _named_costs(costs: Mapping[str, Cost]) -> dict[str, Cost]:
     if len(checks.instance(costs, Mapping, "a mapping from names to costs", ("costs",))) > limits.NAMED_COSTS:

@@ -25,3 +25,10 @@ def entries(kind: ArrayLike, node: ArrayLike, time: ArrayLike, label: ArrayLike 
     agenda = np.empty(np.broadcast(kind, node, time, label, until).shape or 1, ENTRY)
     agenda["kind"], agenda["node"], agenda["time"], agenda["label"], agenda["until"] = kind, node, time, label, until
     return agenda
+
+
+def joined(*parts: Agenda) -> Agenda:
+    """Side by side along the last axis, with the others broadcast. NumPy copies plain bytes far faster than records."""
+    shape = np.broadcast_shapes(*(part.shape[:-1] for part in parts))
+    wide = [np.broadcast_to(part.view(f"V{ENTRY.itemsize}"), (*shape, part.shape[-1])) for part in parts]
+    return np.concatenate(wide, axis=-1).view(ENTRY)

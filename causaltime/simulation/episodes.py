@@ -35,7 +35,8 @@ def simulate(
     for each episode, or one for all, and its family axis runs over all the nodes. A node's background runs only if the
     agenda starts it.
     """
-    agenda = np.take_along_axis(agenda, agenda["time"].argsort(axis=1, kind="stable"), axis=1)
+    order = agenda["time"].argsort(axis=1, kind="stable")
+    agenda = agenda.take(order + agenda.shape[1] * np.arange(len(agenda))[:, np.newaxis])
     links, background = map(np.ascontiguousarray, values)
     world = np.ascontiguousarray(relations, np.int8), links, background, np.ascontiguousarray(agenda)
     seeds, stage = np.ascontiguousarray(seeds, np.int64), stage_for(relations.shape[1], cap)

@@ -12,7 +12,7 @@ from causaltime.inference.spaces.space import space_of
 from causaltime.kernels.work import Meter
 from causaltime.planning import future_scores
 from causaltime.planning.advice import advise
-from causaltime.planning.futures import Worlds, blocks_ahead
+from causaltime.planning.futures import Worlds
 from causaltime.planning.replay import Action
 from schemas import interventions
 from schemas.problems import field_errors
@@ -77,13 +77,16 @@ WINDOWS = {"prevention": {"mean": 3, "sd": 1}}
     ids=["unblock", "background", "once", "prevention", "unknown"],
 )
 def test_the_futures_posteriors_average_to_the_present_one(choice, action):
-    rng, meter, blocks = np.random.default_rng(0), Meter(), blocks_ahead(choice, action)
+    rng, meter, count = np.random.default_rng(0), Meter(), choice.plan.futures
+    vars(choice)["actions"] = [action]
     draws = solve(
         choice.question, space_of(choice.question.hypotheses), likelihood(choice.question, meter), meter, rng
     ).draws(12)
     now = draws.mixture
-    futures, _ = Worlds(choice, draws, choice.plan.futures, meter, rng).play(action, blocks)
-    gains = future_scores.FutureScores(choice, draws, meter, rng).gains(futures, blocks)[:, -1]
+    worlds = Worlds(choice, draws, count, meter, rng)
+    gains = future_scores.FutureScores(choice, draws, meter, rng).gains(worlds.play(slice(0, count)), worlds.blocks)[
+        :, -1
+    ]
     later = np.array([Mixture(now.space, now.table + gain, now.log_weights).chances for gain in gains])
     assert later.std(axis=0).max() > 0.1
     assert (np.abs(later.mean(axis=0) - now.chances) < 4 * later.std(axis=0) / np.sqrt(len(later)) + 0.003).all()

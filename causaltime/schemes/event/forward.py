@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from causaltime.kernels.chance import Stream as Luck
-from causaltime.kernels.compiling import kernel, loop
+from causaltime.kernels.compiling import inlined, kernel
 from causaltime.kernels.constants import ZERO
-from causaltime.kernels.law_record import LAW
+from causaltime.kernels.law_record import LAW, Law
 from causaltime.kernels.laws import (
     log_density,
     log_mass,
@@ -30,6 +30,9 @@ SLOTS = 63
 _MOST_EVICTED = 1e-4
 """The oldest cause gives up its slot only if its chance of still being pending is under this."""
 
+_CELLS, _SDS, _BEND, _UNFELT = 4096, 24.0, 1e-4, 1e-12
+"""A table of S reaches this many SDs past the mean. It is off by at most this share of S, plus this much."""
+
 LIVE = np.dtype([(name, np.float64) for name in ("time", "failed", "idle", "factor")] + [("node", np.int64)])
 """A cause that may yet act. `failed` is the chance that it failed or was blocked; `idle` adds that it is pending."""
 
@@ -42,6 +45,8 @@ class Stream(NamedTuple):
     given: Flags
     """Interventions and opening events, which need no explaining."""
     starts: Ints
+    until: Floats
+    """[episode]: later moments are not scored."""
 
 
 class Subject(NamedTuple):
@@ -56,6 +61,8 @@ class Subject(NamedTuple):
     """[family]"""
     blocks: Floats
     once: bool
+    survivals: Floats
+    """[cause or 1, cell, 2]: each law's `survival_table`, or no cells for exact values."""
 
 
 class Beliefs(NamedTuple):
@@ -89,7 +96,7 @@ def new_beliefs(families: int, states: int) -> Beliefs:
     return Beliefs(start, occupied, live, np.ones(families, np.int64), waiting, weights, np.zeros(families))
 
 
-@loop
+@inlined
 def _lowest(bits: int) -> int:
     return int(_DE_BRUIJN[((bits & -bits) * 0x03F79D71B4CB0A89 >> 58) & 63])
 
@@ -97,7 +104,34 @@ def _lowest(bits: int) -> int:
 _DE_BRUIJN = np.argsort([(0x03F79D71B4CB0A89 << place) % 2**64 >> 58 for place in range(64)])
 
 
-@loop
+@inlined
+def _survival(law: Law, table: Floats, lag: float) -> float:
+    if len(table):
+        place = lag * table[0, 0]
+        if place < len(table) - 1:
+            cell = int(place)
+            between = table[cell + 1, 0] + (place - cell) * table[cell + 1, 1]
+            if between >= 0.0:
+                return between
+    return math.exp(log_survival(law, lag))
+
+
+@kernel
+def survival_table(link: Floats) -> Floats:
+    """Row 0 holds the cells in a unit of time; the others, S at a cell's start and its rise. NaN where S bends."""
+    laws, table = np.empty(1, LAW), np.empty((_CELLS + 1, 2))
+    set_law(laws[0], link[DELAY:], 0.0)
+    width, before = (laws[0].mean + _SDS * laws[0].sd) / _CELLS, 1.0
+    table[0, 0] = 1.0 / width
+    for cell in range(1, _CELLS + 1):
+        middle = math.exp(log_survival(laws[0], (cell - 0.5) * width))
+        after = math.exp(log_survival(laws[0], cell * width))
+        straight = abs((before + after) / 2.0 - middle) <= _BEND * middle + _UNFELT
+        table[cell, 0], table[cell, 1], before = before, after - before if straight else math.nan, after
+    return table
+
+
+@inlined
 def _wait(beliefs: Beliefs, subject: Subject, laws: Records, time: float, negligible: float) -> None:
     """Move the clock on with nothing seen. Causes that can no longer act are retired."""
     before, live, blocks = beliefs.clock[0], beliefs.live, subject.blocks
@@ -115,7 +149,7 @@ def _wait(beliefs: Beliefs, subject: Subject, laws: Records, time: float, neglig
         for block in range(first, last):
             low, high = max(blocks[block, 0], before) - cause.time, min(blocks[block, 1], time) - cause.time
             cause.failed += law.strength * math.exp(log_mass(law, low, high))
-        pending = law.strength * math.exp(log_survival(law, time - cause.time))
+        pending = law.strength * _survival(law, subject.survivals[min(cause.node, len(laws) - 1)], time - cause.time)
         cause.factor, cause.idle = (cause.failed + pending) / cause.idle, cause.failed + pending
         if pending < negligible * cause.failed or cause.idle < 1e-100:
             beliefs.occupied[0] ^= 1 << slot
@@ -131,7 +165,7 @@ def _wait(beliefs: Beliefs, subject: Subject, laws: Records, time: float, neglig
             beliefs.waiting[family, state] &= beliefs.occupied[0]
 
 
-@loop
+@inlined
 def _activate(beliefs: Beliefs, subject: Subject, laws: Records, node: int, time: float) -> bool:
     """Returns whether there was room for it."""
     wanted = False
@@ -163,7 +197,7 @@ class _Children(NamedTuple):
     luck: Luck
 
 
-@loop
+@inlined
 def _explain(beliefs: Beliefs, family: int, rate: float, offered: int, care: Care, children: _Children) -> int:
     """Give an event to the background or to a waiting cause, whose odds are in its `factor`. Returns the moves made."""
     moves, total = 0, 0.0
@@ -209,7 +243,7 @@ def _explain(beliefs: Beliefs, family: int, rate: float, offered: int, care: Car
     return moves
 
 
-@loop
+@inlined
 def _observe(beliefs: Beliefs, subject: Subject, laws: Records, time: float, care: Care, children: _Children) -> int:
     bits, offered, moves = beliefs.occupied[0], 0, 0
     while bits:
@@ -226,7 +260,7 @@ def _observe(beliefs: Beliefs, subject: Subject, laws: Records, time: float, car
     return moves
 
 
-@loop
+@inlined
 def _read(beliefs: Beliefs, log_prior: Floats, lead: float, scores: Floats) -> int:
     """Write each family's log-likelihood so far, and give up those far behind. Returns how many are left."""
     best, left = -math.inf, 0
@@ -243,7 +277,7 @@ def _read(beliefs: Beliefs, log_prior: Floats, lead: float, scores: Floats) -> i
     return left
 
 
-@loop
+@inlined
 def _copy(source: Beliefs, copy: Beliefs) -> None:
     copy.clock[0], copy.occupied[0] = source.clock[0], source.occupied[0]
     bits = source.occupied[0]
@@ -257,7 +291,7 @@ def _copy(source: Beliefs, copy: Beliefs) -> None:
             copy.weights[family, state] = source.weights[family, state]
 
 
-@loop
+@inlined
 def _meet(
     beliefs: Beliefs, subject: Subject, laws: Records, stream: Stream, index: int, care: Care, children: _Children
 ) -> int:
@@ -302,6 +336,8 @@ def follow(
         _copy(start, beliefs)
         index, settled, lost = stream.starts[episode], False, False
         for moment in range(len(moments)):
+            if moments[moment] > stream.until[episode]:
+                break
             if settled:
                 for family in range(len(log_prior)):
                     scores[episode, moment, family] = scores[episode, moment - 1, family]

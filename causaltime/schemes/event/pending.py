@@ -90,12 +90,13 @@ def draw_pending(
 ) -> Floats:
     """[path, column], from the sweep's `paths`. A Poisson background has no memory, so no next tick is drawn for it."""
     pending, now = np.full((len(paths), ARRIVALS + len(causes)), math.inf), episode.watched
-    for path in range(len(paths)):
-        for index in range(len(causes)):
-            cause, age = causes[index], now - causes[index].time
-            log_pending = cause.log_strength + log_survival(cause, age)
-            if next_uniform(stream) < math.exp(log_pending - masking.log_base_idle[index]):
+    for index in range(len(causes)):
+        cause, age = causes[index], now - causes[index].time
+        chance = math.exp(cause.log_strength + log_survival(cause, age) - masking.log_base_idle[index])
+        for path in range(len(paths)):
+            if next_uniform(stream) < chance:
                 pending[path, ARRIVALS + index] = cause.time + _later_than(cause, age, stream)
+    for path in range(len(paths)):
         seen, stationary, scenario = episode.since, not episode.opened, int(paths[path, -1])
         for number in range(len(plan.steps)):
             step = plan.steps[number]
