@@ -5,14 +5,14 @@ from typing import Any
 
 from marshmallow import ValidationError, post_load
 
-from causaltime.model.laws import LAWS, Gamma, Law, Poisson
+from causaltime.model.laws import LAWS, Bernoulli, Gamma, Law, Poisson
 from causaltime.model.parameters import Prevention
 from schemas.fields import Choice, Part, Record
 from schemas.priors import Parameter
 from schemas.problems import invalid, shown
 from schemas.values import checked, lone
 
-_BACKGROUNDS = LAWS | {Poisson.name: Poisson}
+_BACKGROUNDS: dict[str, type[Law]] = LAWS | {Poisson.name: Poisson, Bernoulli.name: Bernoulli}
 
 
 class _LawFields(Record):
@@ -61,12 +61,14 @@ class BackgroundSchema(_LawFields):
 
     law = Choice("`poisson`, or `gamma` for regular ticks. Left out, a spread makes it `gamma`.", list(_BACKGROUNDS))
     rate = Parameter("Events per unit time.")
+    chance = Parameter("Contingency scheme: the chance of firing unprompted in one timeline (the `bernoulli` law).")
 
     @post_load
     def build(self, given: dict[str, Any], **_: Any) -> Law | None:
         if "rate" in given and given.keys() - {"rate", "law"}:
             raise ValidationError("Give `rate` alone, or in its place a `mean` gap with or without a spread.")
-        return _law(given, Poisson if given.keys() <= {"mean", "rate"} else Gamma) if given else None
+        usual = Bernoulli if "chance" in given else Poisson if given.keys() <= {"mean", "rate"} else Gamma
+        return _law(given, usual) if given else None
 
 
 class BackgroundField(Part):

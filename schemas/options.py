@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from marshmallow import post_load
 
-from causaltime.model.question import CUES, LAGS, PREVENTIONS, Options
+from causaltime.model.question import CUES, LAGS, LONGEST_CHAIN, PREVENTIONS, Options
 from schemas import limits
 from schemas.fields import Choice, Described, Flag, Many, Name, Number, Part, Record, Whole
 from schemas.hypotheses import GraphSchema
@@ -59,6 +59,12 @@ class OptionsSchema(Record):
         "Summary scheme: how many simulated episodes the cue tables come from (90,000).",
         limits.LEAST_SIMULATIONS,
         limits.MOST_SIMULATIONS,
+    )
+    chain_length = Whole(
+        "Contingency scheme: score by the mutation sampler, with so many states in its chain.",
+        1,
+        LONGEST_CHAIN,
+        allow_none=True,
     )
 
     @post_load

@@ -10,7 +10,7 @@ from causaltime.model.priors import GammaPrior, Prior, UniformPrior, Value
 from causaltime.model.question import Question
 from causaltime.model.timeline import SERIES, Timeline
 from causaltime.planning.plan import Cost, Every, Plan
-from causaltime.schemes.table import OWNERS
+from causaltime.schemes.table import OWNERS, SCHEMES
 from causaltime.simulation.order import Order
 
 Fields = dict[str, Any]
@@ -23,10 +23,11 @@ def question_settings(question: Question) -> Fields:
         for key, value in vars(question.options).items()
         if OWNERS.get(key, question.scheme) == question.scheme
     }
+    model = question.model if SCHEMES[question.scheme].timed else question.model.with_laws(None)
     return {
         "scheme": question.scheme,
         "hypotheses": hypotheses_fields(question.hypotheses),
-        "model": model_fields(_less_what_is_learned(question) if question.learned else question.model),
+        "model": model_fields(_less_what_is_learned(question) if question.learned else model),
         "options": options | {"named": [_graph(structure) for structure in question.options.named]},
     }
 

@@ -57,13 +57,16 @@ def ask(
     duration = max(timeline.length for timeline in timelines)
     duration = duration if trial_end is None else max(duration, trial_end - timelines[-1].start)
     with inside("model"):
+        model = model if row.timed else model.with_laws(None)
         check_entries(model, hypotheses.allowed_links, hypotheses.scored_nodes)
-        completed = _completed(model, duration, row.chances)
+        completed = _completed(model, duration, row.chances, row.timed)
+    options = options if row.timed else replace(options, resolution=None)
     _check_options(options, scheme, timelines, duration)
     check_named(options.named, hypotheses)
     if options.at:
         options = replace(options, at=_moments(options, timelines, hypotheses))
-    learned = bool(row.likelihood) and trial_end is None and learning.learns(model, hypotheses, timelines, options)
+    learnable = bool(row.likelihood) and row.timed and trial_end is None
+    learned = learnable and learning.learns(model, hypotheses, timelines, options)
     question = Question(timelines, hypotheses, completed, options, scheme, model, learned)
     _check_clock(question)
     if learned:
@@ -107,13 +110,13 @@ def _check_options(options: Options, scheme: str, timelines: Collection[Timeline
         if owner != scheme and getattr(options, key) != getattr(Options, key):
             raise Refusal(("options", key), f"Only the {owner} scheme honours `{key}`. Remove it, or change `scheme`.")
     binned = options.bin_width or any(timeline.counts for timeline in timelines)
-    if options.check and (binned or not SCHEMES[scheme].likelihood):
+    if options.check and (binned or not (SCHEMES[scheme].likelihood and SCHEMES[scheme].timed)):
         what = "a count in bins" if binned else f"the {scheme} scheme"
         detail = f"The fit is checked by the likelihood of each event's time, which {what} lacks."
         raise Refusal(("options", "check"), f"{detail} Leave out `check`.")
     for index, timeline in enumerate(() if SCHEMES[scheme].counts else timelines):
         if timeline.counts:
-            detail = "Only the rate scheme reads `counts`. Give `events`, or change `scheme`."
+            detail = "Only the rate and contingency schemes read `counts`. Give `events`, or change `scheme`."
             raise Refusal(("timelines", index, "counts"), detail)
     check_resolution(options.resolution, duration)
 

@@ -16,6 +16,7 @@ from causaltime.inference.spaces.mixture import NOTABLE, Coupler, Mixture, Weigh
 from causaltime.inference.spaces.space import Space
 from causaltime.inference.unknowns.layout import layout_of
 from causaltime.kernels.work import Meter
+from causaltime.model import limits
 from causaltime.model.answer import Belief, Caveat, Estimate, Posterior
 from causaltime.model.arrays import Floats, Ints
 from causaltime.model.errors import Refusal
@@ -80,17 +81,34 @@ def may_tie_in_cycles(question: Question) -> bool:
     )
 
 
+def coupler_of(question: Question, scheme: Likelihood) -> Coupler | None:
+    """What the scheme itself adds to the scores of whole structures, if anything."""
+    return named(name)(scheme) if (name := SCHEMES[question.scheme].coupler) else None
+
+
 def solve(question: Question, space: Space, scheme: Likelihood, meter: Meter, rng: np.random.Generator) -> Solution:
     def over(space: Space, coupler: Coupler | None = None) -> Solution:
         kind = named("causaltime.inference.unknowns.solving:Integrated") if layout_of(question).unknowns else Known
         solution: Solution = kind(question, space, scheme, meter, rng, coupler)
         return solution
 
+    if coupler := coupler_of(question, scheme):
+        return over(_listed(space), coupler)
     if not may_tie_in_cycles(question):
         return over(space)
     from causaltime.inference.ties import without_cycles
 
     return without_cycles(question, space, scheme, meter, rng, over)
+
+
+def _listed(space: Space) -> Space:
+    if space.listed is None and space.count > limits.STRUCTURES:
+        raise Refusal(
+            ("hypotheses",),
+            f"These options score each structure on its own. Here are {space.count:.3g}, and the limit is "
+            f"{limits.STRUCTURES:,}. Set `max_parents`, or list the `structures` that matter.",
+        )
+    return space if space.listed is not None else space.listing(space.everything)
 
 
 def by_likelihood(question: Question, space: Space, meter: Meter, rng: np.random.Generator) -> Posterior:
@@ -128,8 +146,8 @@ def by_likelihood(question: Question, space: Space, meter: Meter, rng: np.random
         weights = mixture.weights[:, np.newaxis] * mixture.rows.chances
         answer = replace(answer, attributions=scheme.attributions(mixture.space.families, drawn, weights, rng))
     if options.at:
-        tied = may_tie_in_cycles(question)
-        trajectory, more = _afresh(question, space, meter, rng) if tied else solution.beliefs(answer)
+        coupled = may_tie_in_cycles(question) or mixture.couplings.size
+        trajectory, more = _afresh(question, space, meter, rng) if coupled else solution.beliefs(answer)
         answer = replace(answer, trajectory=trajectory, caveats=answer.caveats + more)
     return answer
 
@@ -150,7 +168,7 @@ def _typical(solution: Solution, best: Families, rng: np.random.Generator) -> tu
 def _afresh(
     question: Question, space: Space, meter: Meter, rng: np.random.Generator
 ) -> tuple[tuple[Belief, ...], tuple[Caveat, ...]]:
-    """The beliefs, each as a question of its own: a scheme's running scores know nothing of cycles of ties."""
+    """The beliefs, each as a question of its own: a scheme's running scores know nothing of couplings."""
     beliefs, options = [], replace(question.options, at=(), named=(), top=1, attribution=False, check=False)
     for time in question.options.at:
         seen = replace(
@@ -180,7 +198,11 @@ def _not_computed(answer: Posterior) -> tuple[Caveat, ...]:
 
 def _tied_cycles(question: Question, mixture: Mixture) -> tuple[Caveat, ...]:
     """Where a cause is spent by its effect, one tick's explanation bears on the next's, and `ties` neglects that."""
-    if not (SCHEMES[question.scheme].chances and (mixture.couplings < -_LEAST_COUPLING).any()):
+    if not (
+        question.options.resolution
+        and SCHEMES[question.scheme].chances
+        and (mixture.couplings < -_LEAST_COUPLING).any()
+    ):
         return ()
     from causaltime.inference.ties import ticks_interact
 

@@ -21,17 +21,21 @@ def unexplained(question: Question, space: Space, scheme: Likelihood, values: Va
     """`possible` marks the families that explain all of their node's events."""
     if found := scheme.first_unexplained(space.families, values):
         timeline, node, time = found
-        reason = f"No structure can explain the event on {node} at {time:.10g}."
+        reason = f"No structure can explain {_subject(question, node, time)}."
     elif event := _furthest(space, scheme, values, possible):
         timeline, time, node = event
         reason = (
-            f"No one structure can explain everything up to the event on {node} at {time:.10g}: the links that it "
+            f"No one structure can explain everything up to {_subject(question, node, time)}: the links that it "
             "takes are ruled out together by the hypotheses."
         )
     else:
         return Refusal(("timelines",), f"No structure can explain these timelines. {_advice(question)}")
     series = "counts" if node in question.timelines[timeline].counts else "events"
     return Refusal(("timelines", timeline, series, node), f"{reason} {_advice(question)}")
+
+
+def _subject(question: Question, node: str, time: float) -> str:
+    return f"the event on {node} at {time:.10g}" if SCHEMES[question.scheme].timed else f"what {node} did here"
 
 
 def _furthest(space: Space, scheme: Likelihood, values: Values, possible: Flags) -> Event | None:
@@ -59,6 +63,11 @@ def _advice(question: Question) -> str:
         return (
             "With this `lag` the rate is read at one point of each bin, which may come before the cause or fall in a "
             'block. Use "lag": "average" or narrower bins, or give `model.background` a rate.'
+        )
+    if not SCHEMES[question.scheme].timed:
+        return (
+            "With no background a node fires only when a cause does, and a chance of 1 allows no exception. Give "
+            "strengths and backgrounds between 0 and 1, or widen the hypotheses."
         )
     model = question.model
     if model.background_on == "roots" or not all(map(model.background_rate, question.hypotheses.scored_nodes)):

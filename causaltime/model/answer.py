@@ -1,7 +1,7 @@
 """What the engine says in reply to a question. Arrays index nodes in the order of `Hypotheses.nodes`."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from causaltime.model.arrays import Floats, Ints, Relations
 
@@ -90,6 +90,12 @@ class Contingency(NamedTuple):
     effect: str
     delta_p: float
     causal_power: float | None
+
+    @classmethod
+    def between(cls, cause: str, effect: str, control: float, treated: float) -> Self:
+        """From the share of each group that shows the effect."""
+        room = 1.0 - control if treated >= control else control
+        return cls(cause, effect, treated - control, abs(treated - control) / room if room else None)
 
 
 @dataclass(frozen=True, eq=False)

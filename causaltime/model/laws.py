@@ -10,7 +10,7 @@ import numpy as np
 from causaltime.model import checks, limits
 from causaltime.model.arrays import Floats
 from causaltime.model.errors import Refusal
-from causaltime.model.priors import Prior, UniformPrior, Value, as_value, support
+from causaltime.model.priors import Prior, UniformPrior, Value, as_chance, as_value, support
 
 Number = Floats | float
 Bounds = tuple[Number | None, Number | None]
@@ -214,6 +214,30 @@ class Poisson(Law):
         return math.inf if self.rate == 0 else 1 / values["rate"], 1.0
 
 
+@dataclass(frozen=True, repr=False)
+class Bernoulli(Law):
+    """A background for the contingency scheme: the `chance` that a node fires by itself in one timeline."""
+
+    name, kind, may_be_zero = "bernoulli", "gamma", ("chance",)
+
+    chance: Value | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.chance is not None:
+            checks.settle(self, chance=as_chance(self.chance, ("chance",)))
+
+    def completed(self, duration: float) -> Self:
+        return super().completed(1.0)
+
+    def bounds(self, field: str, earlier: Mapping[str, Number]) -> Bounds:
+        return None, 1.0
+
+    def numbers(self, values: Mapping[str, Number]) -> tuple[Number, Number]:
+        """The mean gap is counted in timelines."""
+        return math.inf if self.chance == 0 else 1 / values["chance"], 1.0
+
+
 LAWS: dict[str, type[Law]] = {law.name: law for law in (Gamma, Exponential, Lognormal, Uniform, Fixed)}
 """Those of a delay or a prevention window."""
 NO_BACKGROUND = Poisson(rate=0.0)
@@ -226,11 +250,11 @@ def as_law(value: Any, field: str) -> Law | None:
 
 
 def as_background(value: Any) -> Law | None:
-    """A `Poisson`, or a `Gamma` for regular ticks; "none" is a rate of 0. None if it was left out."""
-    if value is None or type(value) in (Poisson, Gamma):
+    """A `Poisson`, a `Gamma` for regular ticks, or a `Bernoulli`; "none" is a rate of 0. None if it was left out."""
+    if value is None or type(value) in (Poisson, Gamma, Bernoulli):
         return value
     if isinstance(value, Exponential):
         return Poisson(mean=value.mean)
     if not isinstance(value, str) or value != "none":
-        raise Refusal(("background",), 'A background is "none", Poisson, or regular with gamma gaps.')
+        raise Refusal(("background",), 'A background is "none", Poisson, regular with gamma gaps, or a `chance`.')
     return NO_BACKGROUND

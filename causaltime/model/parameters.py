@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from causaltime.model import checks, limits
-from causaltime.model.errors import Refusal, inside
+from causaltime.model.errors import Path, Refusal, inside
 from causaltime.model.hypotheses import Link, Relation
-from causaltime.model.laws import Gamma, Law, Poisson, as_background, as_law
+from causaltime.model.laws import Bernoulli, Exponential, Gamma, Law, Poisson, as_background, as_law
 from causaltime.model.priors import Prior, UniformPrior, Value, as_chance, as_value, middle, support
 
 Background = Law | Literal["none"]
@@ -146,11 +146,36 @@ class Model:
     def profile(self) -> Literal["window", "pulse"]:
         return self.prevention.profile or "window"
 
-    def completed(self, duration: float, chances: bool) -> "Model":
+    def completed(self, duration: float, chances: bool, timed: bool = True) -> "Model":
         """With the thesis's priors for all that was left out, which reach to `duration`; and checked as a whole.
 
         `chances` says whether a strength is a probability, as it is wherever a cause has at most one effect.
+        Unless `timed`, the laws of delays and windows play no part, and one with nothing unknown stands for them all.
         """
+        if timed:
+            self._check_timed()
+            return self._completed(duration, chances)
+        return replace(self.with_laws(_ANY_LAW), background=self.background or Bernoulli())._completed(
+            duration, chances
+        )
+
+    def with_laws(self, law: Law | None) -> "Model":
+        """With this in place of the law of every delay and window."""
+        links = [replace(link, delay=None, prevention=replace(link.prevention, window=None)) for link in self.links]
+        return replace(self, delay=law, prevention=replace(self.prevention, window=law), links=links)
+
+    def backgrounds(self) -> dict[Path, Background | None]:
+        """Each by its place in the model."""
+        found: dict[Path, Background | None] = {("background",): self.background}
+        return found | {("nodes", index, "background"): each.background for index, each in enumerate(self.nodes)}
+
+    def _check_timed(self) -> None:
+        for where, law in self.backgrounds().items():
+            if isinstance(law, Bernoulli):
+                detail = 'Only the contingency scheme has a `chance`. Give a `rate`, or use "scheme": "contingency".'
+                raise Refusal(where, detail)
+
+    def _completed(self, duration: float, chances: bool) -> "Model":
         prevention = self.prevention
         whole = replace(
             self,
@@ -225,7 +250,7 @@ class Model:
         return {(link.cause, link.effect): link for link in self.links}
 
 
-_NO_ENTRY = LinkModel("-", "-")
+_NO_ENTRY, _ANY_LAW = LinkModel("-", "-"), Exponential(1.0)
 
 
 def _completed_law(law: Law | None, duration: float, field: str, peaked_for: str) -> Law | None:
@@ -241,6 +266,8 @@ def _completed_law(law: Law | None, duration: float, field: str, peaked_for: str
 def _completed_background(given: Any, duration: float) -> Law:
     law = _completed_law(given, duration, "background", "a regular background")
     assert law is not None
+    if isinstance(law, Bernoulli):
+        return law
     stated = law.stated()
     least_rate = support(stated["rate"])[0] if "rate" in stated else 1 / support(stated["mean"])[1]
     if duration * least_rate > limits.BACKGROUND_EVENTS:

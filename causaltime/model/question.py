@@ -13,6 +13,7 @@ from causaltime.model.timeline import Timeline
 from causaltime.model.wording import shown
 
 LAGS, CUES, PREVENTIONS = ("average", "start", "middle", "end"), ("count", "delay"), ("exact", "factorised")
+LONGEST_CHAIN = 10**9
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,9 @@ class Options:
     window: float | None = None
     cues: Sequence[Literal["count", "delay"]] = ("count", "delay")
     simulations: int = 90_000
+    # The contingency scheme
+    chain_length: int | None = None
+    """Score by the mutation sampler, with so many states in its chain."""
 
     def __post_init__(self) -> None:
         for field, check in _CHECKS.items():
@@ -79,6 +83,7 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "extrapolate": partial(checks.whole, low=0, high=limits.EXTRAPOLATED_BINS),
     "cues": _set_of(partial(checks.choice, choices=CUES), 1, 2),
     "simulations": partial(checks.whole, low=limits.LEAST_SIMULATIONS, high=limits.MOST_SIMULATIONS),
+    "chain_length": partial(checks.whole, low=1, high=LONGEST_CHAIN),
 }
 
 

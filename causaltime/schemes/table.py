@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from causaltime.model.question import Question
+from causaltime.schemes.contingency import admission as contingency
 from causaltime.schemes.event import admission as event
 from causaltime.schemes.rate import admission as rate
 from causaltime.schemes.summary import admission as summary
@@ -27,6 +28,10 @@ class Scheme:
     """Whether it reads counts in bins."""
     instead: str = ""
     """A scheme to advise when this one would take too long."""
+    timed: bool = True
+    """Whether it reads when nodes fired. If not, delays, windows and the clock play no part."""
+    coupler: str = ""
+    """Its `Likelihood` -> a `Coupler` if the question's likelihood is no product over families, or else None."""
 
 
 SCHEMES = {
@@ -47,6 +52,15 @@ SCHEMES = {
     ),
     "summary": Scheme(
         ("window", "cues", "simulations"), summary.check, summary.cost, solver="causaltime.inference.cues:by_cues"
+    ),
+    "contingency": Scheme(
+        ("chain_length",),
+        contingency.check,
+        contingency.family_cost,
+        likelihood="causaltime.schemes.contingency.scheme:ContingencyScheme",
+        counts=True,
+        timed=False,
+        coupler="causaltime.schemes.contingency.mutation:coupler",
     ),
 }
 

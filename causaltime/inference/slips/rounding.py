@@ -30,7 +30,8 @@ that they are a clock's; and less to blame a clock that was stated."""
 
 
 def check_rounding(question: Question, solve: Solve, answer: Posterior) -> None:
-    if question.learned or question.options.bin_width or answer.log_evidence is None:
+    exempt = question.learned or question.options.bin_width or not SCHEMES[question.scheme].timed
+    if exempt or answer.log_evidence is None:
         return
     if step := question.options.resolution:
         _check_sharp_laws(question, step, solve, answer)

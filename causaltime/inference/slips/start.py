@@ -12,6 +12,7 @@ from causaltime.model.errors import Refusal
 from causaltime.model.laws import Gamma
 from causaltime.model.question import Question
 from causaltime.model.timeline import Timeline
+from causaltime.schemes.table import SCHEMES
 
 _IMPROBABLE = 5.0
 """In nats, beyond the two for each wait that honest timelines seldom pass."""
@@ -23,7 +24,7 @@ _NEARLY_ALL = 0.9
 def check_start(question: Question, solve: Callable[[Question], Posterior], answer: Posterior | None = None) -> None:
     """Ask for `start` where it was left out, the silence after 0 is improbable, and the answer depends on it."""
     waits = {index: each for index, each in enumerate(question.timelines) if each.doubtful_start}
-    if not waits:
+    if not (waits and SCHEMES[question.scheme].timed):
         return
     model, nodes = question.model, question.hypotheses.scored_nodes
     backgrounds = [model.background_of(node) for node in nodes]

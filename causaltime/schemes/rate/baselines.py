@@ -18,9 +18,7 @@ def contingencies(question: Question) -> tuple[Contingency, ...]:
             if effect in timeline.counts and timeline.at_risk:
                 groups[cause in timeline.interventions or cause in timeline.events].append(timeline)
         if all(groups):
-            control, treated = (_share(group, effect) for group in groups)
-            room = 1.0 - control if treated >= control else control
-            found.append(Contingency(cause, effect, treated - control, abs(treated - control) / room if room else None))
+            found.append(Contingency.between(cause, effect, *(_share(group, effect) for group in groups)))
     return tuple(found)
 
 
