@@ -18,7 +18,7 @@ from causaltime.inference import admission as _admission
 from causaltime.model import checks as _checks
 from causaltime.model.errors import Refusal
 from causaltime.model.hypotheses import Graphs, Structure, StructureList, as_structure
-from causaltime.model.laws import Exponential, Fixed, Gamma, Lognormal, Poisson, Uniform
+from causaltime.model.laws import Bernoulli, Exponential, Fixed, Gamma, Lognormal, Poisson, Uniform
 from causaltime.model.parameters import LinkModel, Model, NodeModel, Prevention
 from causaltime.model.priors import GammaPrior, LogUniformPrior, UniformPrior
 from causaltime.model.question import Options
@@ -32,7 +32,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = [
-    "Advice", "Answer", "Cost", "Every", "Exponential", "Fits", "Fixed", "Gamma", "GammaPrior", "Graphs", "LinkModel",
+    "Advice", "Answer", "Bernoulli", "Cost", "Every", "Exponential", "Fits", "Fixed", "Gamma", "GammaPrior", "Graphs",
+    "LinkModel",
     "LogUniformPrior", "Lognormal", "Model", "NodeModel", "Options", "Placement", "Plan", "Poisson", "Prevention",
     "Refusal", "Simulation", "Structure", "StructureList", "Timeline", "Uniform", "UniformPrior", "fit",
     "interventions", "plot_timeline", "posterior", "simulate",
@@ -51,7 +52,7 @@ def posterior(
     progress: bool = False,
     **options: Any,
 ) -> Answer:
-    """The posterior over causal structures, by the "event", "rate" or "summary" scheme.
+    """The posterior over causal structures, by the "event", "rate", "summary" or "contingency" scheme.
 
     `timelines` may be a data frame with a row for each activation, in the columns `node`, `time` and `end`, and any of
     `timeline`, `kind`, `duration` and `start`. `options` are the fields of `Options`. `progress` shows a bar.

@@ -116,7 +116,7 @@ def _check_options(options: Options, scheme: str, timelines: Collection[Timeline
         raise Refusal(("options", "check"), f"{detail} Leave out `check`.")
     for index, timeline in enumerate(() if SCHEMES[scheme].counts else timelines):
         if timeline.counts:
-            detail = "Only the rate and contingency schemes read `counts`. Give `events`, or change `scheme`."
+            detail = "Only the rate scheme and the contingency scheme read `counts`. Give `events`, or change `scheme`."
             raise Refusal(("timelines", index, "counts"), detail)
     check_resolution(options.resolution, duration)
 

@@ -6,17 +6,16 @@ import numpy as np
 import pytest
 
 import causaltime as ct
-from causaltime.model.laws import Bernoulli
 from schemas.posterior import resolved
 from tests.schemes.asking import ask, plain, question_of
 from tests.schemes.contingencies import likelihood, links_of, random_trials, trial
 
 BOTH = ["generative", "preventative"]
 ONE_LINK, THREE = ct.Graphs(causes="A", effects="E"), ct.Graphs(list("ABC"), acyclic=True)
-KNOWN = ct.Model(strength=0.7, background=Bernoulli(0.2), prevention=ct.Prevention(strength=0.6))
+KNOWN = ct.Model(strength=0.7, background=ct.Bernoulli(0.2), prevention=ct.Prevention(strength=0.6))
 OWN = ct.Model(
     strength=0.7,
-    background=Bernoulli(0.2),
+    background=ct.Bernoulli(0.2),
     prevention=ct.Prevention(strength=0.6),
     links=[ct.LinkModel("A", "B", strength=0.3), ct.LinkModel("C", "B", prevention=ct.Prevention(strength=0.9))],
     nodes=[ct.NodeModel("C", ct.Poisson(rate=0.4))],
@@ -58,7 +57,7 @@ def test_every_structure_has_the_likelihood_of_the_definition(model, chain_lengt
 @pytest.mark.parametrize("chain_length", [None, 5])
 def test_sure_links_and_a_background_on_roots_rule_structures_out(chain_length):
     trials = [trial("AB"), trial("ABC"), trial("C"), trial("B", "A"), trial()]
-    model = ct.Model(strength=1, background=Bernoulli(0.4), background_on="roots")
+    model = ct.Model(strength=1, background=ct.Bernoulli(0.4), background_on="roots")
     for structure in ct.posterior(trials, THREE, model, "contingency", chain_length=chain_length).structures:
         rules = (lambda _: 1.0), (lambda _, parents: 0.0 if parents else 0.4), chain_length
         expected = math.prod(likelihood(links_of(structure), "ABC", line, *rules) for line in trials)
@@ -84,7 +83,7 @@ def test_left_out_the_log_odds_are_causal_support(treated, controls, size):
 
 def test_the_mutation_sampler_integrates_over_unknowns():
     trials, grid = [trial("AB")] * 3 + [trial("A"), trial(), trial()], (np.arange(40) + 0.5) / 40
-    model = ct.Model(nodes=[ct.NodeModel("A", Bernoulli(0.5))])
+    model = ct.Model(nodes=[ct.NodeModel("A", ct.Bernoulli(0.5))])
     answer = ct.posterior(trials, ct.Graphs(list("AB"), acyclic=True), model, "contingency", chain_length=3)
 
     def at(links, w, b):
@@ -143,7 +142,7 @@ def test_the_belief_at_a_time_rests_on_what_had_fired_by_then(chain_length):
 )
 def test_no_timing_is_a_slip(made, fired):
     lines = [ct.Timeline(1e5, events={"E": fired}, interventions={"A": made})] * 30 + [trial()] * 5
-    model = ct.Model(ct.Gamma(1.5, 0.1), 0.7, Bernoulli(0.2))
+    model = ct.Model(ct.Gamma(1.5, 0.1), 0.7, ct.Bernoulli(0.2))
     answer = ct.posterior(lines, ct.StructureList([[("A", "E")], [("E", "A")]]), model, "contingency", resolution=1)
     assert answer.structures[0].log_likelihood == pytest.approx(30 * math.log(0.76) + 10 * math.log(0.8))
     assert not answer.warnings
