@@ -10,7 +10,7 @@ run: .venv/.product
 
 # The kernels are compiled first, for all to share. Four processes suit even two cores, as the fault tests mostly wait.
 test: .venv/.tools
-	$(BIN)/python tests/compile_ahead.py & $(BIN)/causaltime compile && wait $$!
+	$(BIN)/causaltime compile
 	$(BIN)/pytest --numprocesses 4 --dist loadfile
 
 lint: .venv/.tools

@@ -6,11 +6,12 @@ import numpy as np
 
 from benchmarks.devices import median_ms, question_of, simulated
 from benchmarks.serving import trials
-from causaltime.inference.posterior import posterior, warm_up
+from causaltime.inference.posterior import posterior
 from causaltime.inference.spaces.mixture import Mixture
 from causaltime.inference.spaces.space import Space
 from causaltime.kernels.work import Meter
 from causaltime.model.hypotheses import Graphs
+from workers.operations import warm_up
 
 VAGUE = {"delay": {"mean": {"uniform": [0, 100]}}, "background": {"mean": {"uniform": [0, 100]}}}
 ONE_OF_THREE = {"structures": [{"links": [{"cause": cause, "effect": "E"}]} for cause in "ABC"]}

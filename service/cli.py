@@ -1,11 +1,13 @@
 """The command line. Each command imports only what it needs, so that small jobs start quickly."""
 
+import gc
 import sys
+from functools import partial
 
 import click
 
 from service.score.commands import operation_command, score
-from workers.operations import OPERATIONS, warm_up
+from workers.operations import OPERATIONS
 from workers.records import LANES, Lane
 from workers.runners.resources import allow_many_files
 from workers.settings import BadSetting, Settings
@@ -50,7 +52,13 @@ def worker(queue: Lane, concurrency: int | None) -> None:
 @commands.command("compile")
 def compile_kernels() -> None:
     """Compile the kernels now, so that nothing has to wait for them later."""
-    if not warm_up():
+    from causaltime.kernels import cache
+    from service.logs import configure_logging
+    from workers.runners.compiling import Compilers
+
+    if not cache.is_writable():
+        raise click.ClickException(f"{cache.folder()} cannot be written to. Set NUMBA_CACHE_DIR to a folder that can.")
+    if not Compilers(configure_logging, partial(click.echo, err=True)).run():
         sys.exit(1)
 
 
@@ -65,3 +73,5 @@ def main() -> None:
         commands()
     except (BadSetting, Unavailable) as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # Or a short command spends a tenth of its time collecting what is about to go.

@@ -42,7 +42,11 @@ def health_routes(intake: Intake) -> Blueprint:
         by_name = dict(zip(LANES, lanes, strict=True))
         if states["live"].warm_workers:
             return json_response({"status": "ready", "lanes": by_name})
-        reason = "has loaded its kernels yet" if states["live"].workers else f"of version {intake.version} is running"
+        reason = (
+            "has loaded its kernels yet. A first start takes about a minute, and requests wait"
+            if states["live"].workers
+            else f"of version {intake.version} is running"
+        )
         return problem_response(problem(503, f"No live worker {reason}.", lanes=by_name))
 
     @routes.route("/v1/info")

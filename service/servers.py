@@ -48,9 +48,7 @@ def _serve_embedded(settings: Settings, version: str, listener: socket.socket, u
     from workers.runners.local import LocalRunner
 
     def greet_when_ready() -> None:
-        if not runner.ready.wait(5):
-            click.echo("Compiling the kernels, which takes about a minute the first time.", err=True)
-        runner.ready.wait()
+        runner.answering.wait()
         if not stopping.is_set():
             _greet(url, settings)
 
@@ -58,7 +56,7 @@ def _serve_embedded(settings: Settings, version: str, listener: socket.socket, u
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: stopping.set())
     processes: dict[Lane, int] = {"live": settings.live_processes, "bulk": settings.bulk_processes}
-    with LocalRunner(settings, version, processes, configure_logging) as runner:
+    with LocalRunner(settings, version, processes, configure_logging, partial(click.echo, err=True)) as runner:
         threading.Thread(target=greet_when_ready, daemon=True).start()
         asyncio.run(loop.serve(runner.intake, listener, lambda: not stopping.is_set(), last_seconds=2))
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from causaltime.kernels.cache import Uncompiled
 from causaltime.kernels.work import Meter
 from causaltime.model.errors import OverBudget, Refusal
 from schemas.batching import Batching
@@ -42,7 +43,7 @@ class Operation:
     cost: str
     """request -> the work expected, found cheaply"""
     warm_up: str = ""
-    """Compiles or loads the kernels."""
+    """Compiles or loads the kernels: a function, or a tuple of them that may run on different cores."""
     repeatable: bool = True
     """Whether the same body always means the same request."""
     expand: str = ""
@@ -98,7 +99,7 @@ OPERATIONS = {
             schemas="schemas.posterior",
             compute="causaltime.inference.posterior:posterior",
             cost="schemas.posterior:cost",
-            warm_up="causaltime.inference.posterior:warm_up",
+            warm_up="causaltime.inference.warming:STEPS",
         ),
         Operation(
             "simulate",
@@ -138,18 +139,31 @@ def batching_of(name: Any) -> Batching:
     raise invalid(("operation",), f"A batch's operation is one of {known}, not {shown(name)}.")
 
 
-def warm_up() -> bool:
-    """Load every operation and its kernels, and return whether all went well."""
-    sound = True
+def warm_ups() -> list[Callable[[], object]]:
+    """Between them these load every operation and its kernels."""
+    steps: list[Callable[[], object]] = []
     for operation in OPERATIONS.values():
-        try:
-            _request_schema(operation.schemas)
-            _named(operation.compute)
-            if operation.warm_up:
-                _named(operation.warm_up)()
-        except Exception:
-            log.exception("%s could not be warmed up", operation.name)
-            sound = False
+        _request_schema(operation.schemas)
+        _named(operation.compute)
+        own = _named(operation.warm_up) if operation.warm_up else ()
+        steps += own if isinstance(own, tuple) else [own]
+    return steps
+
+
+def attempt(step: Callable[[], object]) -> bool:
+    try:
+        step()
+    except Uncompiled:
+        return False
+    except Exception:
+        log.exception("the kernels could not be warmed up")
+        return False
+    return True
+
+
+def warm_up(steps: int | None = None) -> bool:
+    """Take all the steps, or so many, and return whether they went well."""
+    sound = all(map(attempt, warm_ups()[:steps]))
     # Numba leaves so many objects that a full collection would stall a live call, and copy a forked child's pages.
     gc.collect()
     gc.freeze()

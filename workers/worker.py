@@ -8,6 +8,7 @@ from collections.abc import Callable
 import orjson
 from marshmallow import ValidationError
 
+from causaltime.kernels.cache import Uncompiled
 from causaltime.model.errors import OverBudget
 from workers import chunks, problems, standby
 from workers.lease import Lease, LeaseKeeper
@@ -39,6 +40,10 @@ def fail(store: Store, job: Job, outcome: Outcome) -> None:
     else:
         store.finish(job, outcome)
         count_answers(job, [outcome.status])
+
+
+def _must_be_quick(job: Job) -> bool:
+    return job.queue.lane == "live" or job.caller.live_only
 
 
 class Worker:
@@ -102,11 +107,13 @@ class Worker:
     def _run_request(self, lease: Lease) -> None:
         job = lease.job
         operation, version = OPERATIONS[job.operation], job.queue.version
-        meter = lease.meter(LIVE_ALLOWANCE if job.queue.lane == "live" else math.inf)
+        meter = lease.meter(LIVE_ALLOWANCE if _must_be_quick(job) else math.inf)
         try:
             outcome = operation.answer(operation.load(migrated(orjson.loads(job.payload), job)), meter, version)
         except ValidationError as error:  # Another version accepted it.
             outcome = problems.invalid(error, version=version)
+        except Uncompiled:  # Bulk workers start once there is every kernel, and until then it holds up nobody.
+            return self._write(lease, lambda: self._move_to_bulk(job))
         except OverBudget:
             if not lease.lost:
                 self._write(lease, lambda: self._leave_live_lane(job))
@@ -127,9 +134,12 @@ class Worker:
             self._store.finish(job, problems.NOT_LIVE)
             count_answers(job, [problems.NOT_LIVE.status])
         else:
-            self._store.move(job, Queue(job.queue.version, "bulk"))
-            self._call("bulk")
+            self._move_to_bulk(job)
         metrics.OVERRUNS.add()
+
+    def _move_to_bulk(self, job: Job) -> None:
+        self._store.move(job, Queue(job.queue.version, "bulk"))
+        self._call("bulk")
 
     def _write(self, lease: Lease, write: Callable[[], None]) -> None:
         """Keep trying, so that work finished while the store is down is not thrown away."""
@@ -149,7 +159,7 @@ class Worker:
         about = {"job": job.id, "request_id": job.caller.request_id}
         if seconds > settings.time_limit_seconds:
             self._fail_alone(job, problems.TIMED_OUT)
-        elif job.queue.lane == "live" and time.process_time() - lease.cpu_began > settings.live_seconds:
+        elif _must_be_quick(job) and time.process_time() - lease.cpu_began > settings.live_seconds:
             # Some work has escaped the meter, and other live calls are waiting. The answer will be the same in bulk.
             log.warning("stopped a job that held the live lane", extra=about)
             self._leave_live_lane(job)

@@ -1,21 +1,20 @@
-"""A full disk, and a cache of kernels that cannot be used."""
+"""A full disk."""
 
 import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from tests.servers import ROOT, Service, environment, eventually
+from tests.servers import eventually
 from tests.service.cramped import DISK_BYTES, disk_usage
 from tests.service.faults import FaultyService, batch_with
 from tests.service.faulty import BLOAT, LONG
 from tests.service.questions import question
 
-TINY = (sys.executable, "-m", "tests.service.tiny")
 CRAMPED = (sys.executable, "-m", "tests.service.cramped")
 
 
@@ -54,29 +53,3 @@ def test_deleting_frees_a_disk_that_is_full_and_the_probe_says_why_it_is_not_rea
         assert service.request("DELETE", large["url"]).status_code == 204
         eventually(lambda: service.get("/readyz").ok)
         service.assert_working()
-
-
-@pytest.mark.parametrize("fault", ["truncated", "unwritable"])
-def test_kernels_are_compiled_afresh_if_their_cache_cannot_be_used(tmp_path, monkeypatch, fault):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(cache := tmp_path / "kernels"))
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    if fault == "truncated":
-        subprocess.run([*TINY, "compile"], cwd=ROOT, env=environment(), check=True)
-        [compiled] = cache.rglob("*.nbc")
-        compiled.write_bytes(compiled.read_bytes()[:100])
-    else:
-        cache.touch()  # Not even root can make a folder here.
-    with Service(tmp_path, command=TINY, lease_seconds=2) as service:
-        assert service.post("/v1/double", {"number": 21}).json()["result"]["number"] == 42
-        assert "compiling the kernels afresh" in service.log()
-        assert len(list(tmp_path.glob("causaltime-kernels-*/*/*.nbc"))) == 1
-
-
-def test_a_service_whose_kernels_cannot_be_loaded_is_never_ready(tmp_path, monkeypatch):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    service = Service(tmp_path, command=TINY, lease_seconds=2, pretend_broken=1)
-    with ExitStack() as stack:
-        stack.push(service)
-        service.start("web")
-        eventually(lambda: service.log().count("could not get ready") >= 2)
-        assert "loaded its kernels" in service.get("/readyz").json()["detail"]

@@ -13,10 +13,12 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import NamedTuple, Self
 
+from causaltime.kernels import cache
 from workers import operations
 from workers.intake import Intake
 from workers.monitoring.tally import TALLY
 from workers.records import Lane, Queue
+from workers.runners.compiling import Compilers
 from workers.runners.processes import Launcher, SourceChanged, can_fork
 from workers.runners.resources import cap_memory, lower_priority
 from workers.settings import Settings
@@ -43,21 +45,34 @@ class Child(NamedTuple):
     role: Role
     pid: int
     pipe: Connection
+    early: bool
+    """Whether it only stands in while the kernels are compiled."""
 
 
 class Pool:
     """A context manager. `prepare` is the first thing that a new process runs.
 
-    When `serving`, children load every kernel before they take work, and the bulk lane has a standby worker.
+    When `serving`, children load every kernel before they take work, and the bulk lane has a standby worker. If the
+    kernels must first be compiled, `report` is told of the progress, and one early worker answers what it can.
     """
 
     def __init__(
-        self, intake: Intake, name: str, processes: Mapping[Lane, int], prepare: Callable[[], None], serving: bool
+        self,
+        intake: Intake,
+        name: str,
+        processes: Mapping[Lane, int],
+        prepare: Callable[[], None],
+        serving: bool,
+        report: Callable[[str], None] = log.info,
     ) -> None:
         self.ready = threading.Event()
-        """Set once the first child can work. The others start then, so that the kernels are compiled only once."""
-        self._intake, self._prepare, self._serving = intake, prepare, serving
-        self._launcher = Launcher(partial(_work, intake.settings, intake.version, serving), serving and can_fork())
+        """Set once the first child has every kernel. The others start then."""
+        self.answering = threading.Event()
+        """Set once any child can work."""
+        self._intake, self._prepare, self._serving, self._report = intake, prepare, serving, report
+        work = partial(_work, intake.settings, intake.version, serving)
+        self._launcher, self._early_launcher = Launcher(work, serving and can_fork()), Launcher(work, forks=False)
+        self._compilers: Compilers | None = None
         roles = [Role(lane) for lane, count in processes.items() for _ in range(count)]
         roles += [STANDBY] * (serving and "bulk" in processes)
         self._slots = [
@@ -75,7 +90,7 @@ class Pool:
 
     def __enter__(self) -> Self:
         self._upkeep.start()
-        for slot in self._slots:
+        for slot in list(self._slots):
             slot.start()
         return self
 
@@ -91,6 +106,7 @@ class Pool:
         with self._lock:
             self._stopping.set()
             self.ready.set()
+            self.answering.set()
             for child in self._children.values():
                 with suppress(OSError):
                     if at_once:
@@ -99,11 +115,14 @@ class Pool:
                         child.pipe.send(False)
             for changed in self._changed.values():
                 changed.notify_all()
+        if self._compilers:
+            self._compilers.stop()
         if at_once or not self._children:
+            self._early_launcher.close()
             self._launcher.close()
 
     def join(self) -> None:
-        for slot in self._slots:
+        for slot in self._slots:  # The first may add the early worker's before it ends.
             slot.join()
 
     def call(self, lane: Lane) -> bool:
@@ -125,20 +144,30 @@ class Pool:
 
     def _warm_lanes(self) -> dict[Lane, bool]:
         with self._lock:
-            warm = set() if self._stopping.is_set() else {child.role for child in self._children.values()}
+            warm = (
+                set()
+                if self._stopping.is_set()
+                else {child.role for child in self._children.values() if not child.early}
+            )
         return {role.lane: role in warm for role in self._changed if not role.standby}
 
     def _keep_slot(self, role: Role, waits_for_first: bool) -> None:
         if waits_for_first:
             self.ready.wait()
-        pause = 0
+        pause, hopeful = 0, self._serving and not waits_for_first
         while not self._stopping.wait(pause * self._intake.settings.tick_seconds):
             try:
-                with self._launcher.start(partial(_warm_up, self._prepare, self._serving, self._kernel_cache)) as pipe:
+                warm_up = partial(_load_kernels if hopeful else _warm_up if self._serving else _begin, *self._start)
+                with self._launcher.start(warm_up) as pipe:
                     was_ready = self._keep_child(role, pipe)
-                if not was_ready and self._serving and (pause or not self.ready.is_set()):
-                    self._leave_kernel_cache()
-                pause = 0 if was_ready else min(2 * pause + 1, LONGEST_PAUSE_TICKS)
+                if not self._stopping.is_set():
+                    if hopeful and not was_ready:
+                        self._compile()
+                    else:
+                        fate = "ended" if was_ready else "could not get ready"
+                        log.warning("a %s worker %s; starting another", role.lane, fate)
+                pause = 0 if was_ready or hopeful else min(2 * pause + 1, LONGEST_PAUSE_TICKS)
+                hopeful = False
             except SourceChanged:
                 log.error(
                     "no %s worker was started, as the engine's files have changed: restart the service", role.lane
@@ -148,17 +177,46 @@ class Pool:
                 log.warning("a %s worker could not be started: %s", role.lane, error.strerror)
                 pause = 1
 
-    def _keep_child(self, role: Role, pipe: Connection) -> bool:
+    @property
+    def _start(self) -> tuple[Callable[[], None], str]:
+        return self._prepare, self._kernel_cache
+
+    def _compile(self) -> None:
+        """What fails here fails again in the worker that is started next, which is where it is dealt with."""
+        self._report("Compiling the kernels, for this first start only. Plain requests are answered soonest.")
+        with self._lock:
+            if self._stopping.is_set():
+                return
+            if not (self._kernel_cache or cache.is_writable()):
+                folder = tempfile.TemporaryDirectory(prefix="causaltime-kernels-", ignore_cleanup_errors=True)
+                self._kernel_cache = self._cleanup.enter_context(folder)
+                log.error("compiling the kernels afresh: to avoid this at each start, make their cache writable")
+            self._compilers = Compilers(partial(_begin_behind, *self._start), self._report)
+            if live := Role("live") in self._changed:
+                self._slots.append(threading.Thread(target=self._keep_early_worker, daemon=True))
+                self._slots[-1].start()
+        self._compilers.run(first=int(live))
+
+    def _keep_early_worker(self) -> None:
+        with suppress(OSError, SourceChanged):
+            while not self.ready.is_set():
+                with self._early_launcher.start(partial(_warm_up_early, *self._start)) as pipe:
+                    if not self._keep_child(Role("live"), pipe, early=True):
+                        return
+
+    def _keep_child(self, role: Role, pipe: Connection, early: bool = False) -> bool:
         """Until it ends. Returns whether it ever got ready."""
         name = uuid.uuid4().hex
         with suppress(EOFError, OSError):
             pipe.send((role, name))
-            child = Child(role, pipe.recv(), pipe)
+            child = Child(role, pipe.recv(), pipe, early)
             with self._lock:
                 self._children[name] = child
             with suppress(Unavailable):
                 self._upkeep.beat()
-            self.ready.set()
+            self.answering.set()
+            if not early:
+                self.ready.set()
             while self._await_call(child):
                 self._relay_turn(pipe)
         with self._lock:
@@ -167,12 +225,10 @@ class Pool:
             with suppress(Unavailable):
                 self._intake.store.release(name, crashed)
             self._intake.runner.call(role.lane)
-        if crashed:
-            log.warning("a %s worker %s; starting another", role.lane, "ended" if was_ready else "could not get ready")
         return was_ready
 
     def _await_call(self, child: Child) -> bool:
-        """False if the child has died meanwhile, or is to stop."""
+        """False if the child has died meanwhile, or is to stop or be relieved."""
         role, changed = child.role, self._changed[child.role]
         with self._lock:
             self._idle[role] += 1
@@ -180,6 +236,8 @@ class Pool:
             try:
                 while role not in self._called and not self._stopping.is_set():
                     if not changed.wait(self._intake.settings.tick_seconds) and child.pipe.poll():
+                        return False
+                    if child.early and self.ready.is_set():
                         return False
             finally:
                 self._idle[role] -= 1
@@ -197,24 +255,34 @@ class Pool:
             else:
                 self._intake.store.endings.announce(subject)
 
-    def _leave_kernel_cache(self) -> None:
-        """The usual reason for failing at the start, or twice running, is a cache that is damaged or read-only."""
-        with self._lock:
-            if not (self._kernel_cache or self._stopping.is_set()):
-                folder = tempfile.TemporaryDirectory(prefix="causaltime-kernels-", ignore_cleanup_errors=True)
-                self._kernel_cache = self._cleanup.enter_context(folder)
-                log.error("compiling the kernels afresh: to avoid this, empty their cache and make it writable")
 
-
-def _warm_up(prepare: Callable[[], None], serving: bool, kernel_cache: str) -> None:
+def _begin(prepare: Callable[[], None], kernel_cache: str) -> None:
     prepare()
     if kernel_cache:
         os.environ["NUMBA_CACHE_DIR"] = kernel_cache
-    if serving:
-        # Where it cannot write, Numba would turn to folders of its own choice, in which stale kernels pass for new.
-        os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = "UserProvidedCacheLocator"
-        if not operations.warm_up():
-            sys.exit(1)
+
+
+def _begin_behind(prepare: Callable[[], None], kernel_cache: str) -> None:
+    _begin(prepare, kernel_cache)
+    lower_priority("bulk")
+
+
+def _warm_up(prepare: Callable[[], None], kernel_cache: str, steps: int | None = None) -> None:
+    _begin(prepare, kernel_cache)
+    if not operations.warm_up(steps):
+        sys.exit(1)
+
+
+def _warm_up_early(prepare: Callable[[], None], kernel_cache: str) -> None:
+    _warm_up(prepare, kernel_cache, steps=1)
+    cache.may_compile.set(False)
+
+
+def _load_kernels(prepare: Callable[[], None], kernel_cache: str) -> None:
+    """Ends the process if any is missing."""
+    cache.may_compile.set(False)
+    _warm_up(prepare, kernel_cache)
+    cache.may_compile.set(True)
 
 
 def _work(settings: Settings, version: str, serving: bool, pipe: Connection) -> None:

@@ -28,6 +28,8 @@ from causaltime.schemes.likelihood import BACKGROUND_RATE, BACKGROUND_SHAPE, Fam
 NO_DETAIL, CUTS, TRACES = range(3)
 """What is wanted of each episode besides its score."""
 
+TOO_PLAIN = -1
+
 STRETCH = np.dtype([("timeline", np.int64), ("since", np.float64), ("until", np.float64)])
 """The part of one timeline between two of a family's cuts."""
 
@@ -96,7 +98,7 @@ def score_families(
     laws: int,
     factorised: bool,
     effort: Effort,
-    stream: Stream,
+    stream: Stream | None,
     most_work: float,
     wanted: int,
     workspace: Workspace,
@@ -106,6 +108,9 @@ def score_families(
 
     Returns the work, how many of the [draw, family] were finished, and the details. If there are `stretches`, each
     family is scored on its own one alone. `laws` is 1 if all causes have the same.
+
+    With no `stream` it is compiled without the general case, in a quarter of the time, and has finished `TOO_PLAIN` if
+    it meets that case.
     """
     timelines, count, longest = len(evidence.lengths), len(families.effect), 0
     for timeline in range(timelines):
@@ -147,6 +152,8 @@ def score_families(
                 if not math.isnan(log_sum):
                     total += possible(log_sum, live) - rate * (episode.watched - episode.since)
                     continue
+            if stream is None:
+                return work, TOO_PLAIN, details
             set_gaps(gaps[0], 1.0 / rate, shape)
             outcome = score_episode(
                 episode, live, preventers[:shut], delays, gaps[0], factorised and shut > 0, trying, most_work - work,

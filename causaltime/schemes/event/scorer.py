@@ -14,7 +14,7 @@ from causaltime.model.timeline import Timeline
 from causaltime.schemes.event.causes import in_time_order
 from causaltime.schemes.event.effort import Effort
 from causaltime.schemes.event.episode import SUMMED, UNSUMMED
-from causaltime.schemes.event.families import NO_DETAIL, STRETCH, TRACES, Detail, score_families
+from causaltime.schemes.event.families import NO_DETAIL, STRETCH, TOO_PLAIN, TRACES, Detail, score_families
 from causaltime.schemes.event.subsets import new_workspace
 from causaltime.schemes.evidence import evidence_of
 from causaltime.schemes.likelihood import Families, Values
@@ -31,7 +31,7 @@ class Scorer:
         self._factorised = question.options.prevention == "factorised"
         self._self_ties = bool(self.evidence.step) and question.hypotheses.self_links
         if not hasattr(_thread, "workspace"):
-            _thread.workspace = new_workspace()
+            _thread.workspace, _thread.needed_general = new_workspace(), False
 
     def run(
         self,
@@ -45,10 +45,17 @@ class Scorer:
         """The scores [draw, family], and what was `wanted` of each episode."""
         parts = np.zeros((3, len(values.links), len(families.effect)))
         laws = families.relations.shape[1] if self._self_ties else values.links.shape[3]
-        work, finished, details = score_families(
-            self.evidence, self.activations, families, stretches, values, laws, self._factorised, effort,
-            new_stream(rng), self.meter.headroom, wanted, _thread.workspace, parts,
-        )  # fmt: skip
+        stream = new_stream(rng)
+        # Until a question needs the general kernel, the plain one spares the wait for it. Their numbers are the same.
+        for tried in (stream,) if _thread.needed_general else (None, stream):
+            work, finished, details = score_families(
+                self.evidence, self.activations, families, stretches, values, laws, self._factorised, effort,
+                tried, self.meter.headroom, wanted, _thread.workspace, parts,
+            )  # fmt: skip
+            if finished != TOO_PLAIN:
+                break
+            parts[:] = 0.0
+        _thread.needed_general = tried is not None
         self.meter.spend(work)
         details = [
             each if each.outcome.state == SUMMED else self._summed(each, effort, wanted, parts) for each in details
