@@ -13,6 +13,7 @@ from service.jobs import job_routes
 from service.monitoring.requests import watch_requests
 from service.monitoring.scrape import metrics_routes
 from service.problems import handle_errors
+from service.tables import table_routes
 from service.waiting import WaitingRoom
 from service.workbench import workbench_routes
 from workers.intake import Intake
@@ -34,7 +35,8 @@ def create_app(intake: Intake, room: WaitingRoom) -> AsyncFlask:
         **openapi.SECURITY,
     }
     api = ProblemApi(app, spec_kwargs=spec)
-    for routes in (job_routes(intake, room), batch_routes(intake, room), health_routes(intake), metrics_routes(intake)):
+    scoring = job_routes(intake, room), batch_routes(intake, room), table_routes
+    for routes in (*scoring, health_routes(intake), metrics_routes(intake)):
         api.register_blueprint(routes)
     app.register_blueprint(docs_routes)
     app.register_blueprint(workbench_routes)

@@ -31,12 +31,25 @@ _PROBLEMS = {
     429: "Your quota, or a public key's rate, is used up.",
     503: "The service is full, or its store is unavailable.",
 }
-_SUBMISSION = (400, 401, 403, 413, 415, 422, 429, 503)
+_READING = (400, 401, 403, 413, 415, 422)
+_SUBMISSION = (*_READING, 429, 503)
 _PREFER = {
     "name": "Prefer",
     "in": "header",
     "description": "`wait=N` waits up to N seconds (60 at most) for the work to end; `respond-async` does not wait.",
     "schema": {"type": "string"},
+}
+_FILE = {"type": "string", "format": "binary"}
+_FORM = {
+    "type": "object",
+    "required": ["events"],
+    "properties": {
+        "operation": {"type": "string", "description": "What to do with each timeline: `posterior` if left out."},
+        "request": {"type": "string", "description": "JSON: a request for that operation, without its timelines."},
+        "events": {"type": "array", "items": _FILE, "description": "CSV, JSON or workbooks of what happened."},
+        "timelines": {**_FILE, "description": "CSV or TSV: timeline, end, start, and columns to pass through."},
+        "table": {"type": "string", "description": "JSON: how to read tables that have other columns."},
+    },
 }
 
 
@@ -64,8 +77,16 @@ def operation(row: Operation) -> Doc:
         {"result": fields.Nested(schemas.ResultSchema, required=True)}, name=f"{row.name.title()}Job"
     )
     answers = {200: content("The finished job.", done), 202: content("Not finished yet.", envelopes.JobSchema)}
-    body = {"required": True, "content": {"application/json": {"schema": schemas.RequestSchema}}}
+    media = {"schema": schemas.RequestSchema, "example": _example(schemas.RequestSchema())}
+    body = {"required": True, "content": {"application/json": media}}
     return route(row.name, row.summary, answers, *_SUBMISSION, 409, requestBody=body, parameters=[_PREFER])
+
+
+def _example(schema: Schema) -> Doc:
+    """Only the fields that have an example. Left to itself, the page at /docs fills in the rest with "string"."""
+    return {
+        name: field.metadata["examples"][0] for name, field in schema.fields.items() if "examples" in field.metadata
+    }
 
 
 def job() -> Doc:
@@ -85,19 +106,10 @@ def list_batches() -> Doc:
 
 
 def submit_batch() -> Doc:
-    table = {"type": "string", "format": "binary"}
-    form = {
-        "type": "object",
-        "required": ["events"],
-        "properties": {
-            "operation": {"type": "string", "description": "What to do with each timeline: `posterior` if left out."},
-            "request": {"type": "string", "description": "JSON: a request for that operation, without its timelines."},
-            "events": {"type": "array", "items": table, "description": "CSV, JSON or workbooks of what happened."},
-            "timelines": {**table, "description": "CSV or TSV: timeline, end, start, and columns to pass through."},
-            "table": {"type": "string", "description": "JSON: how to read tables that have other columns."},
-        },
+    media = {
+        "application/json": {"schema": BatchSchema, "example": _example(BatchSchema())},
+        "multipart/form-data": {"schema": _FORM},
     }
-    media = {"application/json": {"schema": BatchSchema}, "multipart/form-data": {"schema": form}}
     ended = {"oneOf": [envelopes.BatchStateSchema, envelopes.DryRunSchema]}
     answers = {
         200: content("The finished batch, or the report of a dry run.", ended),
@@ -111,6 +123,19 @@ def submit_batch() -> Doc:
         requestBody={"required": True, "content": media},
         parameters=[_PREFER, _query(envelopes.SubmitQuerySchema)],
     )
+
+
+def read_tables(answer: type[Schema]) -> Doc:
+    body = {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}
+    answers = {200: content("The batch that the tables make.", answer)}
+    return route("read_tables", "Read tables into a batch, and score nothing", answers, *_READING, requestBody=body)
+
+
+def preview_table(query: type[Schema], answer: type[Schema]) -> Doc:
+    body = {"required": True, "content": {"application/octet-stream": {"schema": _FILE}}}
+    answers = {200: content("Its columns.", answer)}
+    summary = "Show the columns of one file"
+    return route("preview_table", summary, answers, *_READING, requestBody=body, parameters=[_query(query)])
 
 
 def batch() -> Doc:

@@ -4,7 +4,7 @@ import gzip
 import io
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import webencodings
@@ -12,9 +12,10 @@ from marshmallow import ValidationError
 
 from schemas import table_limits
 from schemas.problems import invalid
-from schemas.tables.formats.delimited import read_delimited
-from schemas.tables.formats.records import is_json, read_records
-from schemas.tables.formats.workbook import open_workbooks, read_workbook
+from schemas.tables.formats.delimited import glimpse_delimited, read_delimited
+from schemas.tables.formats.grid import Row
+from schemas.tables.formats.records import glimpse_records, is_json, read_records
+from schemas.tables.formats.workbook import glimpse_workbook, open_workbooks, read_workbook
 from schemas.tables.sheet import Sheet, Wanted
 
 _GZIP, _ZIP, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -46,6 +47,14 @@ class Files:
             sheets.append((read_records if is_json(name, text) else read_delimited)(name, text, wanted))
             sheets[-1].encoding = encoding
         return sheets
+
+    def glimpse(self, upload: Upload) -> Iterator[Row]:
+        """The rows as they stand, header and all, with no columns in mind."""
+        name, data = self._unpacked(upload, "events")
+        if data.startswith((_ZIP, _XLS)):
+            return glimpse_workbook(name, next(open_workbooks([data])))
+        text, _ = self._decoded(name, data, "events")
+        return glimpse_records(name, text) if is_json(name, text) else glimpse_delimited(text)
 
     def _unpacked(self, upload: Upload, part: str) -> Upload:
         name, data = upload

@@ -12,11 +12,12 @@ from marshmallow import ValidationError
 
 from schemas import table_limits
 from schemas.problems import invalid, shown
-from schemas.tables.formats.grid import DATUM, Grid, Header, Row, best_header
+from schemas.tables.formats.grid import DATUM, PREAMBLE, Grid, Header, Row, best_header
 from schemas.tables.labels import fold
 from schemas.tables.sheet import Sheet, Wanted
 
 _SEPARATORS = ",;\t| "
+_COMMENTS = ("#", "sep=", "```")
 _HEAD_BYTES = 2**20
 """The header is sought in so much of a file."""
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -38,6 +39,23 @@ def read_delimited(name: str, text: str, wanted: Wanted) -> Sheet:
             with suppress(ValidationError):
                 return _read(name, data.replace(b'\\"', b'""'), wanted)
         raise
+
+
+def glimpse_delimited(text: str) -> Iterator[Row]:
+    """Split at whichever separator gives the first rows that are not comments the most titles."""
+    data = text.encode()
+
+    def rows(separator: str, part: bytes) -> Iterator[Row]:
+        found = _until_error(_reader(part, separator, False))
+        return (row for row in found if row and not row[0].startswith(_COMMENTS))
+
+    def titles(separator: str) -> tuple[bool, bool, int]:
+        head = list(islice(rows(separator, data[:_HEAD_BYTES]), PREAMBLE))
+        most = max((sum(not DATUM.match(cell) for cell in row) for row in head), default=0)
+        split = 2 * sum(len(row) > 1 for row in head) > len(head) and len(max(head, key=len)) <= 2 * most + 1
+        return split, split and separator != " ", most * split
+
+    return rows(max(_SEPARATORS, key=titles), data)
 
 
 def _read(name: str, data: bytes, wanted: Wanted) -> Sheet:
@@ -93,7 +111,7 @@ class _Lines(Grid):
 
     def is_data(self, number: int, row: Row) -> bool:
         if len(row) == 1 < self.width:
-            if row[0].startswith(("#", "sep=", "```")):
+            if row[0].startswith(_COMMENTS):
                 self.sheet.left_out["with a comment"] += 1
                 return False
             if self.needed <= set(map(fold, re.split(f"[{_SEPARATORS[:-1]}]", row[0]))):

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import contextmanager
+from itertools import chain, islice
 from typing import Any
 
 from schemas import table_limits
@@ -16,6 +17,7 @@ Record = dict[str, Any]
 _OPENING = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
 _BETWEEN = re.compile(r"[\s,]*")
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
+_GLIMPSED, _GLIMPSED_FIELDS = 10_000, 500
 
 
 def is_json(name: str, text: str) -> bool:
@@ -25,24 +27,51 @@ def is_json(name: str, text: str) -> bool:
 
 def read_records(name: str, text: str, wanted: Wanted) -> Sheet:
     sheet = Sheet(wanted.part, name, "json")
-    most = max(table_limits.CONTAINERS, len(text) // table_limits.BYTES_PER_CONTAINER)
-    if text.count("{") + text.count("[") > most:
-        raise invalid((wanted.part,), f"{name} is over the limit of {most:,} objects and lists. Send it in parts.")
     needed = {*wanted.needed} - PLACES
     records: list[Record] = []
-    try:
+    with _as_table(name, text, wanted.part):
         for document in _documents(text):
             if records and type(document) is list:
                 sheet.joins.append(len(records) + 1)
             records += _records(document, needed)
         _fill(sheet, records, wanted)
-    except json.JSONDecodeError as error:
-        raise invalid((wanted.part,), f"{name} is not JSON: {json_fault(error)}") from None
-    except RecursionError:
-        raise invalid((wanted.part,), f"{name} is nested hundreds of levels deep, as no table is.") from None
-    except ValueError as error:
-        raise invalid((wanted.part,), f"{name} is not a table: {error}") from None
     return sheet
+
+
+def glimpse_records(name: str, text: str) -> Iterator[list[str]]:
+    """The names of the fields, and then the first records."""
+    with _as_table(name, text, "events"):
+        outer = (record for document in _documents(text) for record in _records(document, set()))
+        records = list(islice(chain.from_iterable(map(_unwrapped, outer)), _GLIMPSED))
+        keys = list(islice(dict.fromkeys(chain.from_iterable(records)), _GLIMPSED_FIELDS))
+        yield list(map(_text, keys))
+        for record in records:
+            yield [_text(record.get(key)) for key in keys]
+
+
+def _unwrapped(record: Record) -> Iterator[Record]:
+    """A record's own fields, with those of each record that it lists."""
+    lists = [key for key, inner in record.items() if type(inner) is list and set(map(type, inner)) == {dict}]
+    if len(lists) != 1:
+        yield record
+        return
+    for member in record[lists[0]]:
+        yield from (record | {lists[0]: "[…]"} | inner for inner in _unwrapped(member))
+
+
+@contextmanager
+def _as_table(name: str, text: str, part: str) -> Iterator[None]:
+    most = max(table_limits.CONTAINERS, len(text) // table_limits.BYTES_PER_CONTAINER)
+    if text.count("{") + text.count("[") > most:
+        raise invalid((part,), f"{name} is over the limit of {most:,} objects and lists. Send it in parts.")
+    try:
+        yield
+    except json.JSONDecodeError as error:
+        raise invalid((part,), f"{name} is not JSON: {json_fault(error)}") from None
+    except RecursionError:
+        raise invalid((part,), f"{name} is nested hundreds of levels deep, as no table is.") from None
+    except ValueError as error:
+        raise invalid((part,), f"{name} is not a table: {error}") from None
 
 
 def _fill(sheet: Sheet, records: list[Record], wanted: Wanted) -> None:

@@ -13,7 +13,8 @@ from schemas.tables.formats.grid import Grid, Row, best_header
 from schemas.tables.labels import fold
 from schemas.tables.sheet import Sheet, Wanted, stored
 
-Book = dict[str, list[list[str | float]]] | str
+Worksheets = dict[str, list[list[str | float]]]
+Book = Worksheets | str
 """The rows of each worksheet by its name, or why they cannot be read."""
 
 _ADVICE = "Clear any stray cell far from the table, or save it as CSV."
@@ -34,8 +35,7 @@ def open_workbooks(files: list[bytes]) -> Iterator[Book]:
 
 
 def read_workbook(name: str, book: Book, wanted: Wanted) -> list[Sheet]:
-    if isinstance(book, str):
-        raise invalid((wanted.part,), f"{name} cannot be read as a workbook: {book}. {_ADVICE}")
+    book = _opened(name, book, wanted.part)
     headers = {title: best_header(_texts(rows), wanted) for title, rows in book.items()}
     tables = [title for title, header in headers.items() if header.size and not wanted.missing(header.titles)]
     if not tables:
@@ -54,6 +54,17 @@ def read_workbook(name: str, book: Book, wanted: Wanted) -> list[Sheet]:
         if 2 * headers[title].found > len(wanted.needed):
             sheets[0].left_out["on a sheet that lacks a column"] += len(book[title]) - headers[title].number
     return sheets
+
+
+def glimpse_workbook(name: str, book: Book) -> Iterator[Row]:
+    """The longest worksheet."""
+    return _texts(max(_opened(name, book, "events").values(), key=len, default=[]))
+
+
+def _opened(name: str, book: Book, part: str) -> Worksheets:
+    if isinstance(book, str):
+        raise invalid((part,), f"{name} cannot be read as a workbook: {book}. {_ADVICE}")
+    return book
 
 
 def _texts(rows: list[list[str | float]]) -> Iterator[Row]:
