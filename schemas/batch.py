@@ -14,9 +14,10 @@ from schemas import limits
 from schemas.batching import Batching
 from schemas.fields import Described, Many, Name, Record
 from schemas.problems import invalid, shown
-from schemas.values import as_label, as_object
+from schemas.values import as_label, as_object, lone
 
 USUAL_OPERATION = "posterior"
+MOST_COLUMNS = 10_000
 
 
 class Item(NamedTuple):
@@ -52,19 +53,37 @@ class Settings(Described):
 class ItemField(Described):
     shape: ClassVar = {
         "type": "object",
-        "properties": {"id": {"type": ["string", "integer"]}},
+        "properties": {"id": {"type": ["string", "integer"]}, "columns": {"type": "object"}},
         "required": ["id"],
         "additionalProperties": True,
     }
 
     def read(self, value: Any) -> Item:
         fields = dict(as_object(value))
+        columns = _cells(fields.pop("columns")) if "columns" in fields else {}
         try:
-            return Item(as_label(fields.pop("id")), fields, {})
+            return Item(as_label(fields.pop("id")), fields, columns)
         except KeyError:
             raise invalid(("id",), "Give each item an `id`, by which to find its result.") from None
         except ValidationError as error:
             raise ValidationError({"id": error.messages}) from None
+
+
+def _cells(given: Any) -> dict[str, str]:
+    """As text, which is what a table would have given."""
+    try:
+        cells = as_object(given)
+        if all(type(cell) is str for cell in cells.values()):
+            return cells
+        return {name: _text(lone(cell)) for name, cell in cells.items()}
+    except ValidationError as error:
+        raise ValidationError({"columns": error.messages}) from None
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, dict | list):
+        raise ValidationError(f"Give text or a number for each column, not {shown(cell)}.")
+    return "" if cell is None else str(cell)
 
 
 class BatchSchema(Record):
@@ -81,7 +100,8 @@ class BatchSchema(Record):
     items = Many(
         ItemField(),
         "Each is an `id` and the fields that differ from `defaults`. `model`, `options` and `plan` merge key by key, "
-        "and the others replace. For posteriors, `options.top` defaults to 5.",
+        "and the others replace. For posteriors, `options.top` defaults to 5. Any `columns` pass through to the "
+        "results.",
         limits.BATCH_ITEMS,
         1,
         required=True,
@@ -103,4 +123,7 @@ def load_batch(body: Any, batching_of: Callable[[str], Batching]) -> Batch:
     given = BatchSchema().load(body)
     batching = batching_of(given["operation"])
     batching.check_some(given["defaults"], "defaults")
-    return Batch(batching, given["defaults"], given["items"])
+    columns = tuple(dict.fromkeys(name for item in given["items"] for name in item.columns))
+    if len(columns) > MOST_COLUMNS:
+        raise invalid(("items",), f"These have {len(columns):,} `columns` between them. Use at most {MOST_COLUMNS:,}.")
+    return Batch(batching, given["defaults"], given["items"], columns)

@@ -63,7 +63,8 @@ async def preview() -> Response:
 def _read() -> Response:
     with uploaded_batch() as given:
         items = [{"id": item.id, "columns": item.columns, **item.fields} for item in given.items]
-        return json_response({"batch": {"defaults": given.defaults, "items": items}, "reading": given.reading})
+        batch = {"operation": given.batching.operation, "defaults": given.defaults, "items": items}
+        return json_response({"batch": batch, "reading": given.reading})
 
 
 def _preview(query: dict[str, Any]) -> Response:
