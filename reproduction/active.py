@@ -91,20 +91,19 @@ def _accuracies(batch: Batch, trials: list[Json]) -> Iterator[tuple[str, str, st
         yield condition, published, f"{np.mean(scores):.1f} ± {np.std(scores, ddof=1):.1f}"
 
 
-def _fit(client: Client, name: str, batch: Batch, judgments: list[Json], response: str = "softmax") -> Json:
+def _fit(client: Client, name: str, batch: Batch, judgments: list[Json], **more: object) -> Json:
     predictions = [{"model": name, "batch": batch.id, "over": "pairs"}]
-    return client.ask("fits", {"predictions": predictions, "judgments": judgments, "response": response})
+    return client.ask("fits", {"predictions": predictions, "judgments": judgments, **more})
 
 
 def _table_6_2(client: Client, batch: Batch, judgments: list[Json]) -> Iterator[Table]:
-    plain, dense = _fit(client, "IO", batch, judgments), _fit(client, "IO/N", batch, judgments, "density")
-    fits = {"models": plain["models"] + dense["models"]}
-    people = plain["participants"] + dense["participants"]
+    models = [{"model": "IO"}, {"model": "IO/N", "features": "IO", "response": "density"}]
+    fits = _fit(client, "IO", batch, judgments, models=models)
     overall, individual = [], []
     for name, (figures, counts) in THESIS_FITS.items():
         model = "chance" if name == "Random" else name
         overall.append((name, figures, fit_figures(fit_of(fits, model))))
-        individual.append((name, counts, "{} ({})".format(*best_fitted(people, model))))
+        individual.append((name, counts, "{} ({})".format(*best_fitted(fits, model))))
     yield Table("Table 6.2, Experiment 1: CV / BIC / density slope / temperature", overall)
     yield Table("Table 6.2, Experiment 1: people best fitted, by CV (by BIC)", individual)
 

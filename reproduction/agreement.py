@@ -7,22 +7,28 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from scipy.stats import pearsonr, spearmanr
 
-from reproduction.client import Json
+from reproduction.client import Client, Json
 
-_POWERS = np.linspace(0.01, 3, 300)
+RATED = {"response": "signed_power"}
 
 
 def correlations(responses: ArrayLike, beliefs: ArrayLike, people: ArrayLike) -> str:
-    """Pearson's takes the model's fitted responses, and Spearman's its beliefs as they are."""
+    """Of shares of choices. Pearson's takes the model's fitted responses, and Spearman's its beliefs as they are."""
     responses, beliefs, people = map(np.ravel, (responses, beliefs, people))
     return f"{pearsonr(responses, people).statistic:.2f} / {spearmanr(beliefs, people).statistic:.2f}"
 
 
-def with_ratings(log_ratios: Sequence[float], ratings: Sequence[float]) -> str:
-    """A log-likelihood ratio x becomes the rating sign(x) |x|^p, at the p that correlates best."""
-    responses = np.sign(log_ratios) * np.abs(log_ratios) ** _POWERS[:, None]
-    best = np.argmax(pearsonr(responses, ratings, axis=1).statistic)
-    return correlations(responses[best], log_ratios, ratings)
+def with_ratings(client: Client, log_ratios: Sequence[float], ratings: Sequence[float]) -> str:
+    """A log-likelihood ratio x becomes the rating sign(x) |x|^p, with p fitted."""
+    request = {
+        "predictions": [{"model": "model", "trial": trial, "value": value} for trial, value in enumerate(log_ratios)],
+        "judgments": [{"trial": trial, "rating": rating} for trial, rating in enumerate(ratings)],
+    }
+    return rating_figures(fit_of(client.ask("fits", request | RATED), "model"))
+
+
+def rating_figures(fit: Json) -> str:
+    return f"{fit['pearson']:.2f} / {fit['spearman']:.2f}"
 
 
 def chosen(beliefs: ArrayLike, fit: Json) -> np.ndarray:
@@ -46,12 +52,7 @@ def fit_figures(fit: Json) -> str:
     return " / ".join([f"{fit['cv_log_likelihood']:.0f}", f"{fit['bic']:.0f}", *parameters])
 
 
-def best_fitted(records: Sequence[Json], model: str) -> tuple[int, int]:
-    """How many participants this model fits best, by CV and by BIC. Ties go to the model that comes first."""
-    people: dict[str, list[Json]] = {}
-    for record in records:
-        people.setdefault(record["participant"], []).append(record)
-    return (
-        sum(max(fits, key=lambda fit: fit["cv_log_likelihood"])["model"] == model for fits in people.values()),
-        sum(min(fits, key=lambda fit: fit["bic"])["model"] == model for fits in people.values()),
-    )
+def best_fitted(fits: Json, model: str) -> tuple[int, int]:
+    """How many participants this model fits best, by CV and by BIC."""
+    own = [fit for fit in fits["participants"] if fit["model"] == model]
+    return sum(fit["best_by_cv"] for fit in own), sum(fit["best_by_bic"] for fit in own)

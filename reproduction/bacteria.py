@@ -18,7 +18,7 @@ def reproduce(client: Client, folder: Path) -> Iterator[Table]:
     rows = []
     for experiment, published in {"1": "", "2": "0.94 / 0.97"}.items():
         ratings = read_rows(folder / "human.csv", experiment=experiment)
-        agreement = with_ratings([harm[row["stimulus"]] for row in ratings], _means(ratings))
+        agreement = with_ratings(client, [harm[row["stimulus"]] for row in ratings], _means(ratings))
         rows.append((f"Rate; Experiment {experiment}", published, agreement))
     yield Table("Section 4.4.3, bacteria: Pearson / Spearman", rows)
 
@@ -31,7 +31,7 @@ def reproduce_future(client: Client, folder: Path) -> Iterator[Table]:
         for condition in dict.fromkeys(row["condition"] for row in ratings):
             delay = EXPECTED_DELAYS[condition.partition("_")[0]]
             harm[condition] = _harm(client, folder, delay, 0 if condition == "finished_static" else days)
-        agreement = with_ratings([harm[row["condition"]][row["stimulus"]] for row in ratings], _means(ratings))
+        agreement = with_ratings(client, [harm[row["condition"]][row["stimulus"]] for row in ratings], _means(ratings))
         rows.append((f"Rate; {days} days extrapolated", published, agreement))
     yield Table("Section 4.4.3, future bacteria: Pearson / Spearman", rows)
 

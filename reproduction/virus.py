@@ -37,14 +37,14 @@ def reproduce(client: Client, folder: Path) -> Iterator[Table]:
 
 
 def _fit(client: Client, beliefs: np.ndarray, shares: list[float]) -> Json:
-    """Only the share who endorsed each link is known. A hundred answers in that share have the same best fit."""
+    """Only the share who endorsed each link is known, and it weighs the two answers."""
     predictions = [
         {"model": "model", "trial": trial, "choice": ["yes", "no"], "probability": belief}
         for trial, belief in enumerate(beliefs.tolist())
     ]
     judgments = [
-        {"participant": "all", "trial": trial, "choice": "yes" if answer < round(100 * share) else "no"}
+        {"trial": trial, "choice": choice, "weight": weight}
         for trial, share in enumerate(shares)
-        for answer in range(100)
+        for choice, weight in (("yes", share), ("no", 1 - share))
     ]
     return fit_of(client.ask("fits", {"predictions": predictions, "judgments": judgments}), "model")

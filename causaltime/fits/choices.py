@@ -4,7 +4,7 @@ import numpy as np
 
 from causaltime.fits.response import Quantity, Response, Sets, parameter
 from causaltime.fits.search import Peaks, Terms
-from causaltime.fits.study import LAPSES, SHARES, SIGNS, Candidate, Study
+from causaltime.fits.study import LAPSES, SHARES, SHARPENINGS, SIGNS, Candidate, Study
 from causaltime.fits.terms import choice_terms
 from causaltime.model.arrays import Floats, Ints
 
@@ -60,7 +60,14 @@ class Logit(Response):
         choice_terms(self.offers, self.judged, sets.folds, sets.spans, points, terms)
 
     def fit(self, sets: Sets, guesses: Floats) -> Peaks:
-        return self.highest(sets, guesses, self.low, self.high)
+        best = self.highest(sets, guesses, self.low, self.high)
+        points = best.points.copy()
+        # Where guessing fits best there is nothing to multiply, but the signs say which way to go.
+        points[~points[:, :-2].any(axis=1), :-2] = np.sign(np.sign(self.low[:-2]) + np.sign(self.high[:-2]))
+        points[:, -1] = LAPSES[-1]
+        for factor in SHARPENINGS * self.candidate.lapse:
+            best.improve(self.climbed(sets, points * [*[factor] * self.width, 1, 1], self.low, self.high))
+        return best
 
     def cautious(self, sets: Sets, peaks: Peaks) -> Floats:
         """A fit that rules a choice out lapses as if its judgments had held half a random choice.

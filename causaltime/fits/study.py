@@ -18,8 +18,10 @@ MOST_FIT_WORK = 400e6
 SHARES = (0.0, 0.5, 0.95, 1 - 1e-9)
 """Where searches start, for the parameters that can give a likelihood several peaks. This one is the share of the
 temperature that is due to density. It stops short of 1, so that a density of 0 has a temperature."""
-LAPSES = (0.01, 0.3, 0.7)
-EXPONENTS = (0.2, 1.0, 2.5)
+LAPSES = (0.01, 0.5)
+EXPONENTS = (0.02, 0.5, 1.5, 5.0)
+SHARPENINGS = (0.2, 4.0, 16.0, 100.0, 1000.0)
+"""A lapse rate can excuse the slips of a far surer chooser, so the search starts again from multiples of the best."""
 
 
 class Feature(NamedTuple):
@@ -83,5 +85,6 @@ def cost(study: Study) -> float:
 def _climbs(candidate: Candidate) -> int:
     """From each of several starts there are two: one with the start held, and one with it free."""
     starts = {"density": len(SHARES), "signed_power": len(EXPONENTS)}.get(candidate.response, 1)
-    starts *= len(LAPSES) if candidate.lapse else 1
+    if candidate.lapse:
+        return 2 * (starts * len(LAPSES) + len(SHARPENINGS))
     return 1 if starts == 1 else 2 * starts

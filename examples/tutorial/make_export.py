@@ -17,7 +17,12 @@ HERE = Path(__file__).parent
 FOLLOWS = ["event"] * 5 + ["summary"] * 3 + [None] * 2
 """The scheme behind each participant's answers. The last two guess."""
 TEMPERATURE, DURATION = 0.2, 20_000
-HEADER = "subject,trial_type,trial_index,shown_at,hidden_at,pump_clicks,valve_clicks,alarms,pump_does,valve_does"
+SLOPE, NOISE = 60, 15
+"""Of a rating, about a link's chance of triggering less its chance of silencing."""
+HEADER = (
+    "subject,trial_type,trial_index,shown_at,hidden_at,pump_clicks,valve_clicks,alarms,"
+    "pump_does,valve_does,pump_rating,valve_rating"
+)
 CAUSES = ("pump", "valve")
 WORDS = {"generative": "triggers", "preventative": "silences", None: "nothing"}
 
@@ -33,10 +38,14 @@ def trial(relations: tuple[str | None, ...], scheme: str | None, start: int) -> 
     [made] = service.ask("simulate", order | {"options": {"seed": start}})["timelines"]
     alarms = [round(time) for time in made["events"].get("alarm", [])]
     question = request | {"scheme": scheme or "event", "timelines": [timeline | {"events": {"alarm": alarms}}]}
-    structures = service.ask("posterior", question)["structures"]
+    belief = service.ask("posterior", question)
+    structures = belief["structures"]
     weights = np.exp([each["probability"] / TEMPERATURE if scheme else 0 for each in structures])
     chosen = {link["cause"]: link["relation"] for link in rng.choice(structures, p=weights / weights.sum())["links"]}
-    return [start, start + DURATION, *clicks.values(), alarms, *(WORDS[chosen.get(cause)] for cause in CAUSES)]
+    effects = np.array([link["generative"] - link["preventative"] if scheme else 0 for link in belief["links"]])
+    ratings = np.random.default_rng(start).normal(SLOPE * effects, NOISE).clip(-100, 100).astype(int)
+    answers = [*(WORDS[chosen.get(cause)] for cause in CAUSES), *ratings]
+    return [start, start + DURATION, *clicks.values(), alarms, *answers]
 
 
 with (HERE / "export.csv").open("w", newline="") as file:
@@ -44,7 +53,7 @@ with (HERE / "export.csv").open("w", newline="") as file:
     writer = csv.writer(file, lineterminator="\n")
     for number, scheme in enumerate(FOLLOWS, 1):
         clock, devices = int(rng.integers(30_000, 200_000)), 2 * list(itertools.product(WORDS, repeat=2))
-        writer.writerow([f"s{number:02}", "instructions", 0, *[""] * 7])
+        writer.writerow([f"s{number:02}", "instructions", 0, *[""] * 9])
         for index, device in enumerate(rng.permutation(len(devices)), 1):
             writer.writerow([f"s{number:02}", "device", index, *trial(devices[device], scheme, clock)])
             clock += DURATION + int(rng.integers(3000, 12_000))

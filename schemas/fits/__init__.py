@@ -9,9 +9,9 @@ from causaltime.fits.matching import build_study
 from causaltime.fits.records import MOST_CANDIDATES
 from causaltime.fits.study import RESPONSES, Study
 from schemas import limits
-from schemas.fields import Choice, Flag, Record, Rows
+from schemas.fields import Choice, Flag, Record
 from schemas.fits.batches import with_batches
-from schemas.fits.records import JudgmentSchema, ModelSchema, PredictionSchema, packed
+from schemas.fits.records import CandidateSchema, JudgmentSchema, PredictionSchema, Table, packed
 from schemas.fits.results import ResultSchema
 from schemas.problems import invalid
 from schemas.values import checked
@@ -24,7 +24,7 @@ _OF_BATCHES = frozenset(("batch", "over", "scale", "participant", "fold"))
 class RequestSchema(Record):
     """A request to fit each model's predictions to people's judgments."""
 
-    predictions = Rows(
+    predictions = Table(
         PredictionSchema,
         "For each model and trial, a number for every choice, or for what is rated.",
         limits.PREDICTIONS,
@@ -32,14 +32,14 @@ class RequestSchema(Record):
         required=True,
         example=[{"model": "event", "trial": "t1", "choice": ["A->B", "B->A"], "probability": [0.8, 0.2]}],
     )
-    judgments = Rows(
+    judgments = Table(
         JudgmentSchema,
         "What people chose, or how they rated. Required, unless a batch over `actions` holds them.",
         limits.JUDGMENTS,
         1,
         example=[{"participant": who, "trial": "t1", "choice": "B->A" if who == 3 else "A->B"} for who in (1, 2, 3)],
     )
-    models = Rows(ModelSchema, "What to fit. By default, each model that the predictions name.", MOST_CANDIDATES)
+    models = Table(CandidateSchema, "What to fit. By default, each model that the predictions name.", MOST_CANDIDATES)
     response = Choice("How predictions become judgments. By default `softmax`, or `linear` for ratings.", RESPONSES)
     lapse = Flag("Whether to fit the share of choices that are made at random.", load_default=False)
 
@@ -51,10 +51,6 @@ class RequestSchema(Record):
                 raise invalid(("predictions", index), f"`{field}` goes with a batch, on the server that holds it.")
         if "judgments" not in given:
             raise invalid(("judgments",), "This field is required.")
-        for row in (*given["predictions"], *given.get("models", ())):
-            for field in ("grid", "time"):
-                if row.get(field, 0) is None:
-                    del row[field]
         return checked(build_study, **given)
 
 

@@ -26,7 +26,7 @@ from schemas.fits.menus import (
     structure_menu,
     structure_value,
 )
-from schemas.fits.records import ModelSchema, SourceSchema
+from schemas.fits.records import CandidateSchema, SourceSchema, filled
 from schemas.hypotheses import HypothesesSchema
 from schemas.problems import invalid, listing, shown, suggestion
 from schemas.values import as_label, as_list, as_number, as_object, lone
@@ -35,7 +35,7 @@ Json = dict[str, Any]
 BatchReader = Callable[[str], Iterable[Json] | None]
 """Gives the lines of one of the caller's finished batches, or None if there is no such batch."""
 
-_SOURCE, _MODEL = SourceSchema(), ModelSchema()
+_SOURCE, _MODEL = SourceSchema(), CandidateSchema()
 _TOO_MANY = f"This makes over {limits.PREDICTIONS:,} predictions. Fit fewer models at a time, or over `pairs`."
 
 
@@ -63,7 +63,7 @@ class _Trial:
 def with_batches(body: Any, lines_of: BatchReader) -> Any:
     """The request with every choice spelled one way. Records keep their places, so that pointers stay true."""
     given = as_object(body)
-    predictions, judgments = (list(as_list(given.get(key, []))) for key in ("predictions", "judgments"))
+    predictions, judgments = (list(map(filled, as_list(given.get(key, [])))) for key in ("predictions", "judgments"))
     rated = any(isinstance(row, dict) and "rating" in row for row in judgments)
     sources = {
         index: _at(("predictions", index), _source, row, rated)
@@ -154,7 +154,9 @@ def _read(
 def _with_replays(
     given: Json, predictions: list[Any], sources: dict[int, Json], lines_of: BatchReader, trials: dict[str, _Trial]
 ) -> Json:
-    models = [_at(("models", index), _MODEL.load, row) for index, row in enumerate(as_list(given.get("models", [])))]
+    models = [
+        _at(("models", index), _MODEL.load, filled(row)) for index, row in enumerate(as_list(given.get("models", [])))
+    ]
     if not models:
         raise invalid(("models",), "Say which `features` each model takes, such as `information_bits` and `waiting`.")
     wanted = dict.fromkeys(name for model in models for name in model.get("features", [model["model"]]))

@@ -10,7 +10,7 @@ from marshmallow import ValidationError
 from causaltime.fits.records import JUDGMENT, MODEL, PREDICTION, Reader
 from causaltime.fits.study import RESPONSES, SIGNS
 from causaltime.model.arrays import Floats
-from schemas.fields import Choice, Described, Flag, Keyed, Label, Name, Number, Record
+from schemas.fields import Choice, Described, Flag, Keyed, Label, Name, Number, Record, Rows
 from schemas.values import as_list, checked, lone
 
 OVER = ("structures", "pairs", "links", "actions")
@@ -52,6 +52,16 @@ class Packable(Column):
 
 def packed(numbers: Floats) -> dict[str, str]:
     return {"doubles": base64.b64encode(numbers.astype(_DOUBLES).tobytes()).decode()}
+
+
+def filled(row: Any) -> Any:
+    """A data frame's empty cells come as null, and are fields left out."""
+    return {field: cell for field, cell in row.items() if cell is not None} if type(row) is dict else row
+
+
+class Table(Rows):
+    def read_one(self, value: Any) -> Any:
+        return filled(super().read_one(filled(value)))
 
 
 class Chosen(Described):
@@ -99,7 +109,7 @@ class JudgmentSchema(Record):
     density = Number("Activations per unit time in the trial, for the `density` response.", 0, allow_none=True)
 
 
-class ModelSchema(Record):
+class CandidateSchema(Record):
     """A model to fit, or one value of its grid."""
 
     model = Name("Its name.", required=True, example="event")

@@ -33,18 +33,20 @@ def test_the_tutorial_goes_from_the_export_to_the_fits_that_it_shows(embedded, t
 
     study = tmp_path / "my-study"
     assert blocks("json") == [(study / name).read_text() for name in ("table.json", "request.json")]
-    head, fits = blocks("text")
+    head, *fits = blocks("text")
     assert printed.startswith(head)
     dry_run, end = json.JSONDecoder().raw_decode(printed, len(head))
     reading = dry_run["reading"]
     assert (reading["timelines"], reading["shortest"], reading["longest"]) == (180, 20_000, 20_000)
     assert {node["node"]: node["interventions"] for node in reading["nodes"]}["pump"] == 540
-    words, numbers = cells(fits)
+    words, numbers = cells("".join(fits))
     assert cells(printed[end:]) == (words, pytest.approx(numbers, rel=0.01, abs=0.011))
 
     def rows(name):
         return list(csv.DictReader((study / name).read_text().splitlines()))
 
     assert [row["warnings"] + row["error"] for row in rows("links.csv")] == [""] * 360
-    best = [row["model"] for row in rows("participants.csv") if row["best_by_bic"] == "True"]
-    assert best == ["event"] * 5 + ["summary"] * 3 + ["chance"] * 2
+    truth = ["event"] * 5 + ["summary"] * 3 + ["chance"] * 2
+    for kind, right in {"choices": 9, "ratings": 10}.items():
+        best = [row["model"] for row in rows(f"{kind}_participants.csv") if row["best_by_bic"] == "True"]
+        assert sum(found == true for found, true in zip(best, truth, strict=True)) == right

@@ -183,3 +183,19 @@ def test_replayed_trials_give_both_the_features_and_the_choices():
     assert "Did you mean 'device'" in first_fault(lambda: replayed(lines, features, fold="Device"))[1]
     assert "plan.at" in first_fault(replayed, [line({})], features)[1]
     assert "failed" in first_fault(replayed, [*lines, {"id": 7, "error": {}}], features)[1]
+
+
+def test_a_study_is_replayed_and_fitted_through_the_service(embedded):
+    plan = {"trial_end": 8, "horizon": 2, "step": 1, "futures": 8, "at": [0, 1, 2, 3, 4, 5]}
+    model = {"delay": {"mean": 1.5, "sd": 0.5}, "strength": 0.9, "background": "none"}
+    items = [
+        {"id": time, "timelines": [{"end": 8, "interventions": {"A": [time + 0.5]}, "events": {"B": [time + 2]}}]}
+        for time in range(3)
+    ]
+    defaults = {"hypotheses": {"nodes": ["A", "B"]}, "model": model, "plan": plan}
+    batch = embedded.post("/v1/batches", {"operation": "interventions", "defaults": defaults, "items": items}).json()
+    source, models = {"batch": batch["id"], "over": "actions"}, {"model": "m", "features": "waiting"}
+    chance, fitted = embedded.post("/v1/fits", {"predictions": source, "models": models}).json()["result"]["models"]
+    assert chance["log_likelihood"] == pytest.approx(18 * math.log(1 / 3))
+    # People waited in 15 of 18 seconds: ten times as often as they took either of the two other actions, on average.
+    assert fitted["temperature"] == pytest.approx(1 / math.log(10), rel=1e-5)
