@@ -135,7 +135,9 @@ def _add_times(tables: list[Rows], layout: Layout, roster: Sheet | None, nodes: 
     if not any(written.texts for written in times) and any(rows.sheet.ignored for rows in tables):
         raise invalid(("table", "kinds"), "This ignores every row, so nothing would have happened. Map a kind to keep.")
     times += [written for *_, written in bounds] + [log.durations for _, log in logs if log.durations]
-    clock = Clock(layout.decimal, times, [written for _, bound, written in bounds if bound == "end"], layout.end)
+    clock = Clock(
+        layout.decimal, times, [written for _, bound, written in bounds if bound == "end"], layout.end, layout.serials
+    )
     for rows, log in logs:
         add_activations(rows, log, layout, clock, nodes)
     for rows, bound, written in bounds:

@@ -47,6 +47,7 @@ class Layout:
     vary: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
     keep: list[str] | None = None
     decimal: str | None = None
+    serials: str | None = None
     encoding: str = "utf-8"
     repeats: str | None = None
     unfinished: str | None = None
@@ -118,6 +119,7 @@ class TableSchema(Record):
     )
     keep = Many(Name(), "The columns to pass through; left out, all the others of `timelines`.", _MOST_COLUMNS)
     decimal = Choice("The decimal mark, where the table leaves it in doubt.", (".", ","))
+    serials = Choice("What times like 45382.58691 are: a spreadsheet's dates, or numbers.", ("dates", "numbers"))
     encoding = Name("The encoding of files with no byte-order mark (`utf-8`).", example="windows-1252")
     repeats = Choice("What to do if nearly every row is written twice or more; left out, refuse.", _REMEDIES)
     unfinished = Choice("What to do with a last trial that seems abandoned; left out, refuse.", _REMEDIES)

@@ -15,6 +15,8 @@ from schemas.tables.labels import BLANK, fold, whole
 
 FILE, SHEET, ROW = "$file", "$sheet", "$row"
 PLACES = frozenset({FILE, SHEET, ROW})
+UNCALCULATED = "#UNCALCULATED!"
+"""Stands for a workbook's formula whose stored value cannot be trusted."""
 
 
 class Stored(str):
@@ -114,6 +116,13 @@ class Sheet:
 
     def column(self, column: str) -> list[str]:
         if (position := self.position(column)) is not None:
+            if self.worksheet and UNCALCULATED in self.cells[position]:
+                raise self.fault(
+                    self.cells[position].index(UNCALCULATED),
+                    f"{shown(column)} holds a formula that seems never to have been calculated, so the 0 or blank "
+                    "stored for it may not be its value. Recalculate the workbook in a spreadsheet (Ctrl+Shift+F9 in "
+                    "LibreOffice) and save it, or write values in place of formulas.",
+                )
             self.used.add(position)
             return self.cells[position]
         if column == ROW:

@@ -28,6 +28,10 @@ _EPOCH = datetime(1970, 1, 1)
 _OTHER_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}(\s|T|$)|\d\d?[ -][A-Za-z]{3,9}[ -]\d|[A-Za-z]{3,9} \d\d?,? \d")
 _DURATION = re.compile(r"P(?=.*\d)(?:(\d+)D)?T?(?:(\d+)H)?(?:(?<=[TH])(\d+)M)?(?:(\d+(?:\.\d+)?)S)?")
 _TIME_OF_DAY = re.compile(r"T?(\d\d:\d\d:[\d.,]+(Z|[-+][\d:]+))")
+_TWELVE_HOUR = re.compile(r"(?<![\d:])(0?[1-9]|1[0-2]):(\d\d)(:\d\d(?:[.,]\d+)?)?\s*([ap])\.?m\b\.?", re.IGNORECASE)
+_NAMED_DATE = re.compile(r"(?<![a-z])(date|serial)", re.IGNORECASE)
+_SERIALS, _SERIAL_OF_EPOCH, _DAY = (29_221, 62_093), 25_569, 86_400
+"""A spreadsheet's count of days in 1980 and 2070, and in 1970; and the seconds in one."""
 _NUMBER, _UNIX, _OF_DAY = "no date", "a Unix time", "a time of day with a UTC offset"
 _LOCAL, _ZONED = "a date with no UTC offset", "a date with a UTC offset"
 _ONE_CLOCK = ({_NUMBER, _UNIX}, {_ZONED, _UNIX}, {_LOCAL}, {_OF_DAY})
@@ -55,8 +59,11 @@ class Written(NamedTuple):
 class Clock:
     """Reads all the times of an upload, so that they share a decimal mark and are all dates or none."""
 
-    def __init__(self, decimal: str | None, times: Sequence[Written], ends: Sequence[Written], end: object) -> None:
+    def __init__(
+        self, decimal: str | None, times: Sequence[Written], ends: Sequence[Written], end: object, serials: str | None
+    ) -> None:
         """`ends` are those of `times` that end a timeline, and `end` is the one for all, if there is one."""
+        self.serials = serials
         self.examples: dict[str, str] = {}
         self.marks = {} if decimal else _decimal_marks(times, ends, end)
         self.decimal = decimal or "."
@@ -70,6 +77,15 @@ class Clock:
         times, forms = _read(written.texts, self.marks.get(written.sheet, self.decimal))
         if bad := np.flatnonzero(~np.isfinite(times)).tolist():
             raise written.sheet.faults((written.at[at], _complaint(written, at)) for at in bad)
+        if forms.keys() == {_NUMBER} and not lengths:
+            if self.serials == "dates":
+                return self._as_dates(written, times)
+            if not self.serials and _seem_serial(written.column, times):
+                raise written.fault(
+                    0,
+                    'which may be a spreadsheet\'s date, in days since 1900. Set `table.serials` to "dates" to read '
+                    'the times as such, in seconds; or to "numbers" to take them as they stand.',
+                )
         for form, position in forms.items():
             if not lengths:
                 self._note(
@@ -82,8 +98,16 @@ class Clock:
     def given(self, field: str, time: str | float) -> float:
         """A time from the `table` part."""
         seconds, form = _time(time, ".")
+        if self.serials == "dates" and _SERIALS[0] < seconds < _SERIALS[1] and form == _NUMBER:
+            seconds, form = float(_from_serial(seconds)), _LOCAL
         self._note(form, seconds, f"`table.{field}` is {shown(time)}")
         return seconds
+
+    def _as_dates(self, written: Written, days: Floats) -> Floats:
+        if (strays := (days < _SERIALS[0]) | (days > _SERIALS[1])).any():
+            raise written.fault(int(strays.argmax()), "which is no date from 1980 to 2070, as `table.serials` says.")
+        self._note(_LOCAL, 0.0, f"{written.holds(0)} ({written.sheet.place(written.at[0])})")
+        return _from_serial(days)
 
     def _note(self, form: str, time: float, example: str) -> None:
         if form == _NUMBER and _UNIX_TIMES[0] < time < _UNIX_TIMES[1]:
@@ -93,6 +117,20 @@ class Clock:
                 both = f"{earlier}, which is {other}, but {example}, which is {form}"
                 raise invalid(("events",), f"The times are on two clocks: {both}. Write them all one way.")
         self.examples.setdefault(form, example)
+
+
+def _from_serial(days: Floats | float) -> Floats:
+    """Spreadsheets keep time to the millisecond."""
+    return np.asarray(np.round((days - _SERIAL_OF_EPOCH) * _DAY, 3))
+
+
+def _seem_serial(column: str, times: Floats) -> bool:
+    """Seconds since midnight are of this size too, but are not so close together, nor whole milliseconds as days."""
+    if times.min() < _SERIALS[0] or times.max() > _SERIALS[1] or not (times % 1).any():
+        return False
+    gaps, thousandths = np.diff(np.unique(times)), times % 1 * _DAY * 1000
+    on_the_clock = np.abs(thousandths - thousandths.round()).max() < 0.02 and (times.round(7) != times).any()
+    return bool(on_the_clock or (len(gaps) > 1 and np.median(gaps) < 0.01) or _NAMED_DATE.search(column))
 
 
 def is_time(text: str) -> bool:
@@ -122,6 +160,8 @@ def _time(text: str | float, mark: str) -> tuple[float, str]:
     try:
         if type(text) is not str:
             return float(text), _NUMBER
+        if "m" in text or "M" in text:
+            text = _TWELVE_HOUR.sub(_on_24_hours, text)
         if _DATE.match(text):
             moment = _date(text)
             return (moment.timestamp(), _ZONED) if moment.tzinfo else ((moment - _EPOCH).total_seconds(), _LOCAL)
@@ -133,6 +173,11 @@ def _time(text: str | float, mark: str) -> tuple[float, str]:
         return (_clock_time(text) if ":" in text else _number(text, mark)), _NUMBER
     except (ValueError, OverflowError):
         return math.nan, _NUMBER
+
+
+def _on_24_hours(time: re.Match[str]) -> str:
+    hours, minutes, seconds, half = time.groups(":00")
+    return f"{int(hours) % 12 + 12 * (half in 'pP'):02}:{minutes}{seconds}"
 
 
 def _date(text: str) -> datetime:

@@ -180,3 +180,30 @@ def test_a_zip_archive_is_not_taken_for_a_workbook():
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr("events.csv", EVENTS)
     assert "Unzip it" in first_fault(read, file.getvalue())[1]
+
+
+def with_formula(cell, value, saved_by_excel=False):
+    rows = [["node", "time", "unread"], ["A", 1.5], ["A", 3]]
+    made = zipfile.ZipFile(
+        io.BytesIO(workbook(lambda _, sheet: sheet.write_formula(cell, "=B2*2", None, value), log=rows))
+    )
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
+        for name in made.namelist():
+            part = made.read(name).replace(b"<v>-1</v>", b"")
+            book.writestr(name, part if saved_by_excel is False else part.replace(b' fullCalcOnLoad="1"', b""))
+        if saved_by_excel:
+            book.writestr("xl/calcChain.xml", "<calcChain/>")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "made", [("B3", 0), ("A3", 0), ("B3", 0, None), ("B3", -1), ("B4", -1, True)], ids=str
+)  # -1 stands for no value, and None for a program that does not ask for recalculation.
+def test_a_formula_that_was_never_calculated_is_refused(made):
+    assert f"row {made[0][1]}" in (detail := refusal(with_formula(*made)))
+    assert "never to have been calculated" in detail
+
+
+@pytest.mark.parametrize(("made", "times"), [(("B3", 4), [1.5, 4]), (("B3", 0, True), [0, 1.5]), (("C3", 0), [1.5, 3])])
+def test_a_formula_that_was_calculated_or_is_not_read_does_no_harm(made, times):
+    assert only(with_formula(*made), start=0)["events"] == {"A": times}

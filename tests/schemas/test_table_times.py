@@ -21,6 +21,9 @@ def log(*times, separator="\t"):
         ("02:03.5", 123.5),
         ("1 days 00:00:01", 86401),
         ("PT1M3.5S", 63.5),
+        ("2:05:09.5 PM", 50709.5),
+        ("12:00:01\u202fam", 1),
+        ("12:30 p.m.", 45000),
     ],
 )
 def test_clock_times_are_seconds(cell, seconds):
@@ -36,6 +39,7 @@ def test_clock_times_are_seconds(cell, seconds):
         "2023/10/29 00:59:52.1 UTC",
         "20231029T005952.1Z",
         "1698541192.1",
+        "2023-10-28 7:59:52.1 PM -0500",
     ],
 )
 def test_dates_count_from_the_start_whatever_their_offsets(cell):
@@ -144,3 +148,22 @@ def test_times_of_day_that_pass_midnight_are_refused_and_a_long_day_is_not():
     assert only(log("23:59:58", "24:00:01"), **span)["events"] == {"A": [86398, 86401]}
     assert only(log("00:00:01", "23:59:58"), **span)["events"] == {"A": [1, 86398]}
     assert only(log("23:00:00", "12:00:00", "01:00:00"), **span)["events"] == {"A": [3600, 43200, 82800]}
+
+
+@pytest.mark.parametrize("seconds", [(0, 1.5, 7, 20), (0, 40_001, 200_000, 900_007)])
+def test_a_spreadsheets_serial_dates_are_not_taken_for_days_unasked(seconds):
+    events = log(*(f"{45382.5 + second / 86400:.15g}" for second in seconds))
+    span = {"start": "$first", "end": "$last"}
+    assert "`table.serials`" in refusal(events, **span)
+    assert only(events, **span, serials="dates")["events"] == {"A": list(seconds)}
+    assert only(events, start=45382, end="2024-05-01", serials="dates")["events"]["A"][0] == 43200
+    assert only(events, **span, serials="numbers")["start"] == 45382.5
+
+
+@pytest.mark.parametrize("times", [(45382.5, 45384.25, 45390), (45382.123456, 45383.70012), (45382, 45383)])
+def test_seconds_since_midnight_are_not_taken_for_dates(times):
+    assert only(log(*times), start=45380, end=45400)["events"] == {"A": list(times)}
+
+
+def test_an_hour_that_no_twelve_hour_clock_shows_is_refused():
+    assert "not a number or a time" in refusal(log("13:05:09 AM"))

@@ -11,7 +11,7 @@ from schemas import table_limits
 from schemas.problems import invalid, listing
 from schemas.tables.formats.grid import Grid, Row, best_header
 from schemas.tables.labels import fold
-from schemas.tables.sheet import Sheet, Wanted, stored
+from schemas.tables.sheet import UNCALCULATED, Sheet, Wanted, stored
 
 Worksheets = dict[str, list[list[str | float]]]
 Book = Worksheets | str
@@ -23,7 +23,7 @@ _READER = Path(__file__).with_name("workbook_reader.py")
 
 def open_workbooks(files: list[bytes]) -> Iterator[Book]:
     """In a process of its own: a sheet is laid out whole, so one far-off cell can take gigabytes, or abort it."""
-    given = marshal.dumps((files, table_limits.CELLS, table_limits.WORKBOOK_MEMORY_BYTES))
+    given = marshal.dumps((files, table_limits.CELLS, table_limits.WORKBOOK_MEMORY_BYTES, UNCALCULATED))
     books = io.BytesIO(subprocess.run([sys.executable, "-P", _READER], input=given, capture_output=True).stdout)
     while size := int.from_bytes(books.read(8)):
         yield marshal.loads(books.read(size))
