@@ -43,6 +43,8 @@ _RARE_TIES = 0.01
 class _Worth(NamedTuple):
     information: Floats
     """[level, action, future]"""
+    unexplored: Floats
+    """[action]: the most that futures which were cut short could have added."""
     cost: Floats
     """[action, independent sample]"""
     named_costs: Floats
@@ -102,10 +104,11 @@ def _prospects(decision: Decision, information: tuple[Floats, Floats], worth: _W
     """Best first."""
     plan, actions = decision.plan, decision.actions
     cost = _mean_and_error(worth.cost)
-    utility = information[0] - plan.cost.weight * cost[0]
+    bits, error = information[0], np.hypot(information[1], worth.unexplored / 2)
+    utility = bits - plan.cost.weight * cost[0]
     appeal = utility + plan.wait_bias * (np.arange(len(actions)) == 0)
     odds = np.exp((appeal - appeal.max()) / plan.temperature)
-    rows = np.column_stack((*information, *cost, utility, odds / odds.sum())).tolist()
+    rows = np.column_stack((bits, error, *cost, utility, odds / odds.sum())).tolist()
     named = worth.named_costs.tolist()
     prospects = [Prospect._make((action, *row, costs)) for action, row, costs in zip(actions, rows, named, strict=True)]
     return sorted(prospects, key=lambda prospect: -prospect.utility)
@@ -147,13 +150,15 @@ def _over_unknowns(
         if (size <= np.maximum(2 * error, _SLIGHT_EXCESS)).all() or not affordable or draws >= _MOST_DRAWS:
             cost = np.stack([group.cost.mean(axis=1) for group in groups], axis=1)
             named = np.mean([group.named_costs for group in groups], axis=0)
-            rest = _Worth(whole, cost, named, sum(group.runaways for group in groups))
+            unexplored = np.mean([group.unexplored for group in groups], axis=0)
+            rest = _Worth(whole, unexplored, cost, named, sum(group.runaways for group in groups))
             return (information, np.hypot(error, size / 2)), rest
         draws *= _MORE_DRAWS
 
 
 def _worth(decision: Decision, outlook: Outlook) -> _Worth:
-    return _Worth(outlook.drops @ decision.share_left(outlook.steps), *costs_of(decision, outlook), outlook.runaways)
+    left = decision.share_left(outlook.steps)
+    return _Worth(outlook.drops @ left, outlook.unexplored @ left, *costs_of(decision, outlook), outlook.runaways)
 
 
 def _mean_and_error(samples: Floats) -> tuple[Floats, Floats]:
@@ -164,8 +169,8 @@ def _mean_and_error(samples: Floats) -> tuple[Floats, Floats]:
 
 def warm_up() -> None:
     """Load or compile the kernels."""
-    timeline, model = Timeline(1.0, interventions={"A": [0.5]}), Model(Gamma(1.5, 0.5), 0.9, "none")
-    advise(pose([timeline], Graphs(["A", "B"]), model, Options(), Plan(10.0, 2.0, 1.0, futures=4)), Meter())
+    crowd, model = Timeline(1.0, interventions={"A": np.linspace(0.9, 1, 70)}), Model(Gamma(1.5, 0.5), 0.9, "none")
+    advise(pose([crowd], Graphs(["A", "B"]), model, Options(), Plan(10.0, 2.0, 1.0, futures=4)), Meter())
     space = space_of(Graphs(["A", "B"]))
     table = np.zeros((QUARTERS, space.size))
     entropy_after(Mixture(space, table, np.zeros(QUARTERS)), Meter())(table[np.newaxis], np.zeros(1, np.int64))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from itertools import groupby
+from itertools import groupby, product
 
 import numpy as np
 
@@ -13,23 +13,22 @@ from causaltime.model.arrays import Flags, Floats
 from causaltime.model.errors import Refusal
 from causaltime.model.timeline import Timeline
 from causaltime.planning.decision import Decision
-from causaltime.planning.futures import Blocks, seen_by
+from causaltime.planning.futures import Blocks
 from causaltime.schemes.event.effort import for_futures
 from causaltime.schemes.event.families import STRETCH
 from causaltime.schemes.event.forward import Beliefs, Care, Stream, Subject, follow, new_beliefs
+from causaltime.schemes.event.forward_crowd import carry_on
 from causaltime.schemes.event.forward_inputs import can_follow, stream, subject, tabulated
 from causaltime.schemes.event.scorer import Scorer
 from causaltime.schemes.likelihood import pick
 from causaltime.schemes.scores import TOO_TANGLED
 
 _PAST = Care(256, 1e-12, math.inf)
-_STATES, _NEGLIGIBLE, _LEAD = 32, 1e-5, 9.0
+_STATES, _NEGLIGIBLE, _LEAD = 12, 1e-5, 9.0
 """Futures come from the posterior, so what has a chance of 1e-5 now is revived in no more than that share of them."""
 _DISAGREEMENT, _MOST_LOST = 1.0, (1e-3, 0.2)
 """The posterior that may lie on scores this many nats from the sweep's: at known parameters, and at noisy draws."""
 _CALL_WORK = 50.0
-_MOST_AFRESH = 200
-"""A future that outgrows the filter and has more activations than this is a runaway."""
 
 
 class FutureScores:
@@ -39,17 +38,14 @@ class FutureScores:
         self._decision, self._meter, self._rng = decision, meter, rng
         self._question, self._timeline = decision.question, decision.question.timelines[-1]
         self._mixture, self._families, self._values = draws.mixture, draws.mixture.space.families, draws.values
-        self._luck = new_stream(rng)
-        self._groups = self._families.by_effect()
+        self._luck, self._past = new_stream(rng), stream(self._timeline, draws.mixture.space.nodes)
+        self._groups = [slice(own[0], own[-1] + 1) for own in self._families.by_effect()]
         self._so_far = self._afresh([self._timeline], 2)[:, 0]
+        self._followed = self._follow_the_past() if can_follow(self._question, self._families, self._values) else {}
         if np.isnan(self._so_far).any():
             raise Refusal(("timelines",), TOO_TANGLED)
-        self._followed = self._follow_the_past() if can_follow(self._question, self._families, self._values) else None
-
-    @property
-    def filtered(self) -> bool:
+        self.quick = bool(self._followed) and len(self._so_far) == 1
         """Whether a future takes one pass of the filter. If not, it is scored afresh at each step, or at many draws."""
-        return self._followed is not None and len(self._so_far) == 1
 
     def gains(self, futures: Stream, blocks: list[Blocks]) -> Floats:
         """[future, moment, draw, family], for as many futures under each of these blocks.
@@ -57,22 +53,13 @@ class FutureScores:
         They are NaN after a future's `until`, and once it has grown too tangled to score.
         """
         moments, count = self._decision.moments, len(futures.until)
-        scores = np.empty((count, len(moments), *self._so_far.shape))
-        if self._followed is None:
-            scores[:] = math.nan
-        else:
+        scores, wanted = np.empty((count, len(moments), *self._so_far.shape)), moments <= futures.until[:, np.newaxis]
+        if self._followed:
             self._filter(futures, blocks, scores)
-        wanted = moments <= futures.until[:, np.newaxis]
-        missing = wanted & np.isnan(scores.reshape(*wanted.shape, -1) @ np.ones(self._so_far.size))
-        if self._followed is not None and missing.any():
-            # The filter gives up on a future in which too many causes are live.
-            missing &= seen_by(futures, moments) < _MOST_AFRESH
-        if missing.any():
-            timelines = []
-            for future in np.flatnonzero(missing.any(axis=1)).tolist():
-                whole = self._joined(futures, future, blocks[future * len(blocks) // count])
-                timelines += [whole.until(time) for time in moments[missing[future]].tolist()]
-            scores[missing] = self._afresh(timelines, 0).transpose(1, 0, 2)
+        elif wanted.any():
+            wholes = (self._joined(futures, each, blocks[each * len(blocks) // count]) for each in range(count))
+            timelines = [whole.until(time) for whole, own in zip(wholes, wanted, strict=True) for time in moments[own]]
+            scores[wanted] = self._afresh(timelines, 0).transpose(1, 0, 2)
         scores[~wanted] = math.nan
         scores -= np.where(self._so_far > -math.inf, self._so_far, 0.0)
         return scores
@@ -81,35 +68,51 @@ class FutureScores:
         space, each = self._mixture.space, len(futures.until) // len(blocks)
         # Families of one effect compete only with each other if the space is a product, and the parameters known.
         apart = space.listed is None and not space.acyclic and len(self._so_far) == 1
-        care, moments = Care(_STATES, _NEGLIGIBLE, _LEAD if apart else math.inf), self._decision.moments
-        for (draw, group), (node, start) in (self._followed or {}).items():
-            own, first = slice(self._groups[group][0], self._groups[group][-1] + 1), 0
-            if apart and own.stop - own.start == 1:
-                scores[:, :, draw, own] = self._so_far[draw, own]
+        care = Care(_STATES, _NEGLIGIBLE, _LEAD if apart else math.inf)
+        for (draw, group), (node, start) in self._followed.items():
+            own, first = self._groups[group], 0
+            so_far, chances = self._so_far[draw, own], self._mixture.chances[own]
+            if apart and len(so_far) == 1:
+                scores[:, :, draw, own] = so_far
                 continue
-            log_prior = np.log(np.maximum(self._mixture.chances[own], 1e-300)) - self._so_far[draw, own]
-            for span, alike in groupby(ahead.get(space.nodes[node.node]) for ahead in blocks):
+            for span, alike in groupby(ahead.get(space.nodes[node.node], ()) for ahead in blocks):
                 last = first + each * len(list(alike))
                 part = futures._replace(starts=futures.starts[first : last + 1], until=futures.until[first:last])
-                blocked = node._replace(blocks=np.array(span or ()).reshape(-1, 2))
-                scores[first:last, :, draw, own] = self._follow(start, blocked, part, moments, log_prior, care)[0]
+                blocked = node._replace(blocks=np.append(node.blocks, span).reshape(-1, 2))
+                scores[first:last, :, draw, own] = self._followed_on(start, blocked, part, so_far, chances, care)
                 first = last
 
-    def _follow_the_past(self) -> dict[tuple[int, int], tuple[Subject, Beliefs]] | None:
-        """Where the forward filter stands; None if it has lost a family that matters, as after a throttled timer."""
+    def _followed_on(
+        self, start: Beliefs | None, node: Subject, futures: Stream, so_far: Floats, chances: Floats, care: Care
+    ) -> Floats:
+        """[future, moment, family]"""
+        moments = self._decision.moments
+        if start is None:
+            scores = np.full((len(futures.until), len(moments), len(so_far)), math.nan)
+        else:
+            scores, _ = self._follow(start, node, futures, moments, np.log(np.maximum(chances, 1e-300)) - so_far, care)
+        last = moments.searchsorted(futures.until, "right") - 1
+        if not np.isnan(scores[np.arange(len(last)), last][last >= 0]).any():
+            return scores
+        scores, times = np.insert(scores, 0, so_far, axis=1), np.append(self._timeline.length, moments)
+        self._spend(carry_on(node, self._past, futures, times, self._luck, scores))
+        return scores[:, 1:]
+
+    def _follow_the_past(self) -> dict[tuple[int, int], tuple[Subject, Beliefs | None]]:
+        """Where the filter stands, or None in a crowd. Empty if it has lost a family that matters."""
         nodes, once, now = self._mixture.space.nodes, self._question.model.once, np.array([self._timeline.length])
-        past, so_far, followed = stream(self._timeline, nodes), np.empty_like(self._so_far), {}
-        for draw in range(len(so_far)):
-            for group, own in enumerate(self._groups):
-                node = subject(self._families, self._values, own, draw, self._timeline, nodes, once)
-                node = tabulated(node) if len(so_far) == 1 else node
-                scores, beliefs = self._follow(new_beliefs(len(own), 0), node, past, now, np.zeros(len(own)), _PAST)
-                so_far[draw, own], followed[draw, group] = scores[0, 0], (node, beliefs)
+        so_far, crowded, followed = np.empty_like(self._so_far), np.empty(self._so_far.shape, np.bool_), {}
+        for draw, (group, own) in product(range(len(so_far)), enumerate(self._groups)):
+            node = subject(self._families, self._values, np.r_[own], draw, self._timeline, nodes, once)
+            node, flat = tabulated(node) if len(so_far) == 1 else node, np.zeros(len(node.rates))
+            scores, beliefs = self._follow(new_beliefs(len(flat), 0), node, self._past, now, flat, _PAST)
+            so_far[draw, own], crowded[draw, own] = scores[0, 0], np.isnan(scores).any()
+            followed[draw, group] = node, None if crowded[draw, own.start] else beliefs
         weights = self._mixture.weights[:, np.newaxis] * self._mixture.rows.chances
-        lost = ~np.isclose(so_far, self._so_far, rtol=0, atol=_DISAGREEMENT)
-        if np.isnan(so_far).any() or weights[lost].sum() > _MOST_LOST[len(so_far) > 1]:
-            return None
-        self._so_far = so_far
+        lost = ~np.isclose(so_far, self._so_far, rtol=0, atol=_DISAGREEMENT) & ~crowded & ~np.isnan(self._so_far)
+        if weights[lost].sum() > _MOST_LOST[len(so_far) > 1]:
+            return {}
+        self._so_far = np.where(crowded, 0.0, so_far)
         return followed
 
     def _follow(
@@ -120,10 +123,13 @@ class FutureScores:
         scores, work = follow(
             start, node, episodes, moments, log_prior, care, self._luck, self._meter.headroom, beliefs
         )
+        self._spend(work)
+        return scores, beliefs
+
+    def _spend(self, work: float) -> None:
         self._meter.spend(work + _CALL_WORK)
         if self._meter.remaining < 0:
             raise Refusal(("timelines",), TOO_TANGLED)
-        return scores, beliefs
 
     def _afresh(self, timelines: list[Timeline], level: int) -> Floats:
         """[draw, timeline, family], by the general scorer; NaN where not computed."""

@@ -19,7 +19,7 @@ LEAST_CHANCE = 1e-4
 """Families that together have less posterior than this are left out; so they are in that share of futures at most."""
 _MOST_CELLS, _MOST_ACTIVATIONS = 2_000_000, 20_000_000
 """Futures are taken in parts of about this many log-likelihoods and activations, which bounds memory."""
-_FIRST_FUTURES, _WORK_PER_FUTURE = 32, 60.0
+_FIRST_FUTURES, _WORK_PER_FUTURE = 16, 60.0
 """The first futures show what each costs. If it is more than this, there are fewer of them in proportion."""
 _FEW, _FADE, _LEAST_FOLLOWED = 16, 2.0, 1 / 64
 _SLIGHT = 0.01
@@ -31,6 +31,8 @@ class Outlook(NamedTuple):
     """When each ends, from now."""
     drops: Floats
     """[level, action, future, step]: unbiased estimates of the fall in entropy. The levels are `Entropy`'s."""
+    unexplored: Floats
+    """[action, step]: the mean entropy left in futures that could be followed no further than the step before."""
     edges: Floats
     """From now: the times at which some cost starts or stops counting."""
     seen: Ints
@@ -49,10 +51,10 @@ def look_ahead(decision: Decision, draws: WeightedDraws, count: int, meter: Mete
     now, steps, luck = decision.question.timelines[-1].length, decision.steps, rng.random(count)
     edges = np.unique([steps - window for window in decision.plan.windows])
     most = max(min(_MOST_CELLS // (len(moments) * table.size), _MOST_ACTIVATIONS // RUNAWAY) // actions, 1)
-    drops, seen, stopped, tangled, unexplored = [], [], 0, 0, 0.0
+    drops, seen, stopped, tangled, unexplored = [], [], 0, 0, np.zeros((actions, len(steps)))
     done, wanted, before = 0, count, meter.spent
     while done < wanted:
-        part = slice(done, min(done + most, wanted if done or not scores.filtered else min(_FIRST_FUTURES, wanted)))
+        part = slice(done, min(done + most, wanted if done or not scores.quick else min(_FIRST_FUTURES, wanted)))
         futures, rows = worlds.play(part), np.tile(worlds.rows[part], actions)
         counts = seen_by(futures, now + edges)
         weights, followed = _thinned(
@@ -63,14 +65,16 @@ def look_ahead(decision: Decision, draws: WeightedDraws, count: int, meter: Mete
         path = _carried_on(by_quarter[:, rows * QUARTERS // len(table)], later)
         drops.append((-np.diff(path) * weights).reshape(len(path), actions, -1, len(moments)))
         seen.append(counts.T.reshape(len(edges), actions, -1))
-        lost = (np.isnan(later[0]) * weights).max(axis=1)
-        stopped, tangled = stopped + (futures.until < math.inf).sum(), tangled + (lost > 0).sum()
-        done, unexplored = part.stop, unexplored + lost @ path[0, :, -1]
-        if scores.filtered:
+        lost = np.diff(np.isnan(later[0]), prepend=False) * np.isnan(later[0]) * weights
+        unexplored += (lost * path[0, :, 1:]).reshape(actions, -1, len(steps)).sum(axis=1)
+        stopped, tangled = stopped + (futures.until < math.inf).sum(), tangled + lost.any(axis=1).sum()
+        done = part.stop
+        if scores.quick:
             affordable = _WORK_PER_FUTURE * actions * count * done / (meter.spent - before)
             wanted = int(min(max(affordable, _FIRST_FUTURES), count))
-    runaways = max(stopped, tangled * (unexplored > _SLIGHT * actions * done))
-    return Outlook(steps, np.concatenate(drops, 2), edges, np.concatenate(seen, 2), int(runaways), worlds.quiet)
+    runaways = int(max(stopped, tangled * (unexplored.sum(axis=1).max() > _SLIGHT * done)))
+    falls, activations = np.concatenate(drops, axis=2), np.concatenate(seen, axis=2)
+    return Outlook(steps, falls, unexplored / done, edges, activations, runaways, worlds.quiet)
 
 
 def _plausible(draws: WeightedDraws) -> WeightedDraws:

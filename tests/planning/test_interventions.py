@@ -10,7 +10,7 @@ from causaltime.inference.solving import likelihood, solve
 from causaltime.inference.spaces.mixture import Mixture
 from causaltime.inference.spaces.space import space_of
 from causaltime.kernels.work import Meter
-from causaltime.planning import future_scores
+from causaltime.planning import future_scores, outlook
 from causaltime.planning.advice import advise
 from causaltime.planning.futures import Worlds
 from causaltime.planning.replay import Action
@@ -31,6 +31,14 @@ def decision(timeline, model=None, plan=None, hypotheses=None, **more):
         "plan": PLAN | (plan or {}),
     }
     return interventions.RequestSchema().load(body | more)
+
+
+def present(choice, count):
+    question, meter = choice.question, Meter()
+    solution = solve(
+        question, space_of(question.hypotheses), likelihood(question, meter), meter, np.random.default_rng(0)
+    )
+    return solution.draws(count)
 
 
 def by_action(choice):
@@ -79,9 +87,7 @@ WINDOWS = {"prevention": {"mean": 3, "sd": 1}}
 def test_the_futures_posteriors_average_to_the_present_one(choice, action):
     rng, meter, count = np.random.default_rng(0), Meter(), choice.plan.futures
     vars(choice)["actions"] = [action]
-    draws = solve(
-        choice.question, space_of(choice.question.hypotheses), likelihood(choice.question, meter), meter, rng
-    ).draws(12)
+    draws = present(choice, 12)
     now = draws.mixture
     worlds = Worlds(choice, draws, count, meter, rng)
     gains = future_scores.FutureScores(choice, draws, meter, rng).gains(worlds.play(slice(0, count)), worlds.blocks)[
@@ -101,6 +107,39 @@ def test_the_forward_filter_agrees_with_scoring_each_future_afresh(monkeypatch):
     assert Action("activate", "A") not in followed
     for action, prospect in followed.items():
         assert prospect.information_bits == pytest.approx(afresh[action].information_bits, abs=0.005)
+
+
+def test_a_crowd_is_followed_as_the_general_scorer_scores_it(monkeypatch):
+    """More causes are live than the filter has slots: from the first step, and by the second."""
+    link, model = {"causes": ["A", "C"], "effects": "B"}, {"strength": 0.3, "background": {"rate": 20}}
+    for causes in (40, 31):
+        acts = {"A": np.linspace(0.01, 0.3, causes).tolist(), "C": np.linspace(0.005, 0.295, causes).tolist()}
+        events = {"B": [0.04, 0.09, 0.11, 0.2, 0.26, 0.27]}
+        timeline, plan = {"end": 0.3, "interventions": acts, "events": events}, {"futures": 12, "step": 1, "horizon": 2}
+        choice, found = decision(timeline, model, plan, link), []
+        for can_follow in (True, False):
+            monkeypatch.setattr(future_scores, "can_follow", lambda *_, answer=can_follow: answer)
+            rng, meter, draws = np.random.default_rng(0), Meter(), present(choice, 1)
+            worlds = Worlds(choice, draws, 12, meter, rng)
+            gains = future_scores.FutureScores(choice, draws, meter, rng).gains(
+                worlds.play(slice(0, 12)), worlds.blocks
+            )
+            found.append(gains - gains[..., :1])
+        assert found[1].std() > 2
+        assert np.sqrt(np.mean((found[0] - found[1]) ** 2)) < 0.3
+
+
+def test_following_explosions_by_chance_changes_no_expectation(monkeypatch):
+    plan, dense = {"futures": 1500, "horizon": 6, "step": 1.5}, {"nodes": list("ABC"), "link_prior": 0.6}
+    choice = decision({"end": 0.5, "interventions": {"A": [0.1, 0.3]}}, plan=plan, hypotheses=dense)
+    vars(choice)["actions"] = [Action("wait")]
+    monkeypatch.setattr(outlook, "_FEW", 1000)
+    (whole,) = by_action(choice).values()
+    monkeypatch.setattr(outlook, "_FEW", 1)
+    monkeypatch.setattr(np, "median", lambda _: 4)
+    (thinned,) = by_action(choice).values()
+    assert thinned.information_se > 1.2 * whole.information_se
+    assert thinned.information_bits == pytest.approx(whole.information_bits, abs=3 * thinned.information_se)
 
 
 def test_the_errors_include_the_luck_of_the_parameter_draws():

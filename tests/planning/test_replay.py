@@ -39,6 +39,16 @@ def test_each_decision_is_the_one_that_a_live_call_gave_then(time, seen):
     assert replayed[0].entropy_bits == live.entropy_bits
 
 
+def test_a_lull_is_weighed_once_and_still_discounted_and_costed_by_its_time():
+    trial, cost = ct.Timeline(40, 0, {"B": [2.5]}, {"A": [1, 31]}), ct.Cost(exponent=2, window=20)
+    replay = advice(trial, at=[15, 20, 25, 31.5], cost=cost).decisions
+    for time in (20, 25, 31.5):
+        live = advice(trial.until(time), 40, cost=cost).actions
+        replayed = [each for each in replay if each.time == time]
+        assert [each.cost for each in replayed] == pytest.approx([each.cost for each in live])
+        assert [each.utility for each in replayed] == pytest.approx([each.utility for each in live], abs=1e-6)
+
+
 def test_each_window_says_what_the_person_did():
     waits = dict.fromkeys((0, 2, 3, 5, 8, 9), ("wait", None))
     acts = {1: ("activate", "A"), 4: ("block", "B"), 6: ("unblock", "B"), 7: None}

@@ -8,12 +8,12 @@ It serves generative links with laws common to the families, on an exact clock, 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from causaltime.kernels.chance import Stream as Luck
-from causaltime.kernels.compiling import inlined, kernel
+from causaltime.kernels.compiling import inlined, kernel, loop, subroutine
 from causaltime.kernels.constants import ZERO
 from causaltime.kernels.law_record import LAW, Law
 from causaltime.kernels.laws import (
@@ -106,7 +106,7 @@ _DE_BRUIJN = np.argsort([(0x03F79D71B4CB0A89 << place) % 2**64 >> 58 for place i
 
 @inlined
 def _survival(law: Law, table: Floats, lag: float) -> float:
-    if len(table):
+    if len(table) and lag > 0.0:
         place = lag * table[0, 0]
         if place < len(table) - 1:
             cell = int(place)
@@ -114,6 +114,16 @@ def _survival(law: Law, table: Floats, lag: float) -> float:
             if between >= 0.0:
                 return between
     return math.exp(log_survival(law, lag))
+
+
+@inlined
+def density(law: Law, table: Floats, lag: float) -> float:
+    """Its mean over a cell of the table, which is near enough in a crowd."""
+    if len(table) and 0.0 < lag * table[0, 0] < len(table) - 1:
+        mean = -table[int(lag * table[0, 0]) + 1, 1] * table[0, 0]
+        if mean >= 0.0:
+            return float(mean)
+    return math.exp(log_density(law, lag))
 
 
 @kernel
@@ -132,25 +142,56 @@ def survival_table(link: Floats) -> Floats:
 
 
 @inlined
+def unblocked(blocks: Floats, before: float, time: float) -> float:
+    """How much of this span lies outside the blocks."""
+    exposed = time - before
+    for block in range(np.searchsorted(blocks[:, 1], before, "right") if len(blocks) else 0, len(blocks)):
+        if blocks[block, 0] >= time:
+            break
+        exposed -= min(blocks[block, 1], time) - max(blocks[block, 0], before)
+    return exposed
+
+
+@loop
+def _blocked_mass(law: Law, blocks: Floats, born: float, before: float, time: float) -> float:
+    mass = 0.0
+    for block in range(np.searchsorted(blocks[:, 1], before, "right"), len(blocks)):
+        if blocks[block, 0] >= time:
+            break
+        mass += math.exp(log_mass(law, max(blocks[block, 0], before) - born, min(blocks[block, 1], time) - born))
+    return mass
+
+
+@inlined
+def age(cause: Any, subject: Subject, laws: Records, before: float, time: float, blocked: bool) -> float:
+    """Bring a `LIVE` cause's `failed` and `idle` up to this time. Returns the chance that its effect is to come."""
+    own = min(cause.node, len(laws) - 1)
+    if blocked:
+        cause.failed += laws[own].strength * _blocked_mass(laws[own], subject.blocks, cause.time, before, time)
+    pending = laws[own].strength * _survival(laws[own], subject.survivals[own], time - cause.time)
+    cause.idle = cause.failed + pending
+    return float(pending)
+
+
+@subroutine
+def laws_of(subject: Subject) -> Records:
+    laws = np.empty(len(subject.links), LAW)
+    for node, link in enumerate(subject.links):
+        set_law(laws[node], link[DELAY:], 0.0)
+    return laws
+
+
+@inlined
 def _wait(beliefs: Beliefs, subject: Subject, laws: Records, time: float, negligible: float) -> None:
     """Move the clock on with nothing seen. Causes that can no longer act are retired."""
-    before, live, blocks = beliefs.clock[0], beliefs.live, subject.blocks
-    first = last = np.searchsorted(blocks[:, 1], before, "right") if len(blocks) else 0
-    exposed = time - before
-    while last < len(blocks) and blocks[last, 0] < time:
-        exposed -= min(blocks[last, 1], time) - max(blocks[last, 0], before)
-        last += 1
-    bits, changed = beliefs.occupied[0], 0
+    before, live = beliefs.clock[0], beliefs.live
+    exposed, bits, changed = unblocked(subject.blocks, before, time), beliefs.occupied[0], 0
     while bits:
         slot = _lowest(bits)
         bits &= bits - 1
-        cause = live[slot]
-        law = laws[min(cause.node, len(laws) - 1)]
-        for block in range(first, last):
-            low, high = max(blocks[block, 0], before) - cause.time, min(blocks[block, 1], time) - cause.time
-            cause.failed += law.strength * math.exp(log_mass(law, low, high))
-        pending = law.strength * _survival(law, subject.survivals[min(cause.node, len(laws) - 1)], time - cause.time)
-        cause.factor, cause.idle = (cause.failed + pending) / cause.idle, cause.failed + pending
+        cause, idle = live[slot], live[slot].idle
+        pending = age(cause, subject, laws, before, time, exposed < time - before)
+        cause.factor = cause.idle / idle
         if pending < negligible * cause.failed or cause.idle < 1e-100:
             beliefs.occupied[0] ^= 1 << slot
         changed |= (cause.factor != 1.0) << slot
@@ -251,9 +292,8 @@ def _observe(beliefs: Beliefs, subject: Subject, laws: Records, time: float, car
         bits &= bits - 1
         cause = beliefs.live[slot]
         law = laws[min(cause.node, len(laws) - 1)]
-        density = math.exp(log_density(law, time - cause.time))
-        cause.factor = law.strength * density / cause.idle
-        offered |= (cause.factor > 0.0) << slot
+        cause.factor = law.strength * math.exp(log_density(law, time - cause.time)) / cause.idle
+        offered, moves = offered | (cause.factor > 0.0) << slot, moves + 2
     for family in range(len(beliefs.counts)):
         if beliefs.counts[family]:
             moves += 4 + _explain(beliefs, family, subject.rates[family], offered, care, children)
@@ -324,12 +364,9 @@ def follow(
     """Follow each episode on from `start`: log-likelihoods [episode, moment, family], and the work done.
 
     `beliefs` is left as it stood at the last episode's last moment. Scores are NaN where the work or the
-    slots ran out.
+    slots ran out, unless the family had been given up.
     """
-    laws = np.empty(len(subject.links), LAW)
-    for node, link in enumerate(subject.links):
-        set_law(laws[node], link[DELAY:], 0.0)
-    room = beliefs.weights.shape[1] * (SLOTS + 1)
+    laws, room = laws_of(subject), beliefs.weights.shape[1] * (SLOTS + 1)
     children = _Children(np.empty(room, np.int64), np.empty(room), np.empty(4 * room, np.int64), luck)
     scores, work = np.full((len(stream.starts) - 1, len(moments), len(log_prior)), math.nan), 0.0
     for episode in range(len(scores)):
@@ -350,6 +387,9 @@ def follow(
                     lost or moves < 0,
                 )
             if work > most_work or lost:
+                for family in range(len(log_prior)):
+                    for later in range(moment, len(moments)):
+                        scores[episode, later, family] = math.nan if beliefs.counts[family] else -math.inf
                 break
             if beliefs.clock[0] < moments[moment]:
                 _wait(beliefs, subject, laws, moments[moment], care.negligible)
