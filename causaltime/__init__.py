@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from causaltime.display import records as _records
-from causaltime.display.answers import Advice, Answer, Fits, Simulation
+from causaltime.display.answers import Advice, Answer, Course, Fits, Simulation
+from causaltime.display.courses import course_records as _course_records
 from causaltime.display.frames import timelines_of as _timelines_of
 from causaltime.display.plots import plot_timeline
 from causaltime.display.progress import metered as _metered
@@ -25,6 +26,8 @@ from causaltime.model.question import Options
 from causaltime.model.timeline import Timeline
 from causaltime.planning import decision as _decision
 from causaltime.planning.plan import Cost, Every, Plan
+from causaltime.process_models import lesson as _lesson
+from causaltime.process_models.rules import NeurathsShip, RescorlaWagner, WinStayLoseSample
 from causaltime.simulation import order as _order
 from causaltime.simulation.order import Placement
 
@@ -32,11 +35,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = [
-    "Advice", "Answer", "Bernoulli", "Cost", "Every", "Exponential", "Fits", "Fixed", "Gamma", "GammaPrior", "Graphs",
-    "LinkModel",
-    "LogUniformPrior", "Lognormal", "Model", "NodeModel", "Options", "Placement", "Plan", "Poisson", "Prevention",
-    "Refusal", "Simulation", "Structure", "StructureList", "Timeline", "Uniform", "UniformPrior", "fit",
-    "interventions", "plot_timeline", "posterior", "simulate",
+    "Advice", "Answer", "Bernoulli", "Cost", "Course", "Every", "Exponential", "Fits", "Fixed", "Gamma", "GammaPrior",
+    "Graphs", "LinkModel", "LogUniformPrior", "Lognormal", "Model", "NeurathsShip", "NodeModel", "Options", "Placement",
+    "Plan", "Poisson", "Prevention", "Refusal", "RescorlaWagner", "Simulation", "Structure", "StructureList",
+    "Timeline", "Uniform", "UniformPrior", "WinStayLoseSample", "fit", "follow", "interventions", "plot_timeline",
+    "posterior", "simulate",
 ]  # fmt: skip
 
 _Timelines: TypeAlias = "Timeline | Iterable[Timeline] | pd.DataFrame"
@@ -82,6 +85,31 @@ def interventions(
     decision = _decision.pose(*_parts(timelines, hypotheses, model, options), plan)
     with _metered(progress, _decision.cost(decision)) as meter:
         return Advice(**_records.advice_records(decision, advise(decision, meter)))
+
+
+def follow(
+    learner: RescorlaWagner | WinStayLoseSample | NeurathsShip,
+    timelines: _Timelines,
+    hypotheses: Graphs | StructureList,
+    model: Model | None = None,
+    scheme: str = "event",
+    *,
+    judgments: Iterable[Any] | None = None,
+    initial: Any = None,
+    steps: Iterable[int] | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> Course:
+    """What a model of a human learner believes after each of the timelines, which it sees in order.
+
+    `judgments` are the graphs that the person gave after each, or None, and `initial` the one held before them all.
+    Each is a `Structure`, its links, or a name such as "A->B, B->C". `steps` says after how many timelines to report.
+    """
+    from causaltime.process_models.following import follow
+
+    lesson = _lesson.prepare(*_parts(timelines, hypotheses, model, options), scheme, learner, judgments, initial, steps)
+    with _metered(progress, _lesson.cost(lesson)) as meter:
+        return Course(**_course_records(lesson, follow(lesson, meter)))
 
 
 def simulate(

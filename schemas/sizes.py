@@ -5,6 +5,7 @@ from collections import Counter
 from causaltime.model.errors import Refusal
 from causaltime.model.hypotheses import Graphs, Hypotheses
 from causaltime.model.question import Question
+from causaltime.process_models.lesson import Lesson, listed_structures, rows_of
 from schemas import limits
 
 WORK_PER_BYTE = 0.03
@@ -35,6 +36,18 @@ def check_result(question: Question, attributions: int = 0) -> None:
             ("options", option),
             f"The result could take {total / 2**20:,.0f} MB, and the limit is {limits.RESULT_BYTES >> 20} MB. Ask for "
             f"less in `{option}`, split the request, or shorten the nodes' names.",
+        )
+
+
+def check_rows(lesson: Lesson) -> None:
+    space = lesson.question.hypotheses
+    names, links = _names_bytes(space), len({link[:2] for link in space.allowed_links})
+    spelled = len(lesson.steps) * listed_structures(lesson) * links / 2 * (_LINK_BYTES + 2 * names)
+    if (total := rows_of(lesson) * (_RECORD_BYTES + names) + spelled) > limits.RESULT_BYTES:
+        raise Refusal(
+            ("steps",),
+            f"The result could take {total / 2**20:,.0f} MB, and the limit is {limits.RESULT_BYTES >> 20} MB. List the "
+            "`steps` to report, or lower `options.top`.",
         )
 
 

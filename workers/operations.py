@@ -119,6 +119,13 @@ OPERATIONS = {
             warm_up="causaltime.planning.advice:warm_up",
         ),
         Operation(
+            "learners",
+            "Follow a model of a human learner through timelines, one by one",
+            schemas="schemas.learners",
+            compute="causaltime.process_models.following:follow",
+            cost="causaltime.process_models.lesson:cost",
+        ),
+        Operation(
             "fits",
             "Fit models' predictions to people's judgments",
             schemas="schemas.fits",

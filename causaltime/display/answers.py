@@ -73,10 +73,13 @@ class _Answer(Record):
             rows += [own | vars(each) for each in inner] or [own]
         return rows
 
+    def _printed(self, table: str) -> list[dict[str, Any]]:
+        return self._rows(table)
+
     def _sections(self) -> Iterator[tuple[str, list[list[str]]]]:
         """Each table's title and cells, headings first."""
         for table in self._tables:
-            if hasattr(self, table) and (rows := self._rows(table)):
+            if hasattr(self, table) and (rows := self._printed(table)):
                 rows = sorted(rows, key=lambda row: row.get("none", 0)) if len(rows) > _SHOWN_ROWS else rows
                 more = f" ({_SHOWN_ROWS} of {len(rows):,})" if len(rows) > _SHOWN_ROWS else ""
                 columns = [
@@ -158,6 +161,23 @@ class Advice(_Answer):
     entropy_bits: float
     warnings: list[Record]
     settings: dict[str, Any]
+
+
+class Course(_Answer):
+    """What a learner believed after each timeline. It prints its last step, and `to_frame` gives them all.
+
+    Rescorla-Wagner has `effects`, and the other learners have `structures` and `pairs`.
+    """
+
+    _tables, _figures = ("links", "structures", "effects"), ("exact",)
+
+    links: list[Record]
+    exact: bool
+    warnings: list[Record]
+    settings: dict[str, Any]
+
+    def _printed(self, table: str) -> list[dict[str, Any]]:
+        return [row for row in self._rows(table) if row["step"] == self.links[-1].step]
 
 
 class Fits(_Answer):

@@ -19,7 +19,7 @@ Records = list[dict[str, Any]]
 
 def posterior_records(question: Question, answer: Posterior) -> dict[str, Any]:
     space, options = question.hypotheses, question.options
-    names = _Names(space)
+    names = Names(space)
     listed = space.structures if isinstance(space, StructureList) else ()
     records = {
         "structures": names.structures(answer.structures, listed),
@@ -87,7 +87,7 @@ def stimuli_records(order: Order, answer: Stimuli) -> dict[str, Any]:
     }
 
 
-class _Names:
+class Names:
     """Puts a space's names to the engine's indices."""
 
     def __init__(self, space: Hypotheses) -> None:

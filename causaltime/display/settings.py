@@ -28,7 +28,7 @@ def question_settings(question: Question) -> Fields:
         "scheme": question.scheme,
         "hypotheses": hypotheses_fields(question.hypotheses),
         "model": model_fields(_less_what_is_learned(question) if question.learned else model),
-        "options": options | {"named": [_graph(structure) for structure in question.options.named]},
+        "options": options | {"named": [graph_fields(structure) for structure in question.options.named]},
     }
 
 
@@ -49,7 +49,7 @@ def _less_what_is_learned(question: Question) -> Model:
 def order_settings(order: Order) -> Fields:
     """With its seed."""
     return {
-        "structure": _graph(order.structure),
+        "structure": graph_fields(order.structure),
         "model": model_fields(order.model),
         "timeline": timeline_fields(order.template) | {"start": order.template.start},
         "effects": list(order.effects),
@@ -86,7 +86,7 @@ def timeline_fields(timeline: Timeline) -> Fields:
 
 def hypotheses_fields(space: Hypotheses) -> Fields:
     if isinstance(space, StructureList):
-        structures = [{**_graph(each), "prior": each.prior} for each in space.structures]
+        structures = [{**graph_fields(each), "prior": each.prior} for each in space.structures]
         return {"structures": structures, "self_links": space.self_links}
     causes, effects = list(space.causes), list(space.effects)
     return {
@@ -113,7 +113,7 @@ def model_fields(model: Model) -> Fields:
     }
 
 
-def _graph(structure: Structure) -> Fields:
+def graph_fields(structure: Structure) -> Fields:
     return {"name": structure.name, "links": [link_fields(link) for link in structure.links]}
 
 

@@ -47,8 +47,12 @@ def ask(
     options: Options,
     scheme: str,
     trial_end: float | None = None,
+    learn: bool = True,
 ) -> Question:
-    """The question, with every default filled in. With `trial_end`, the last timeline is running until then."""
+    """The question, with every default filled in. With `trial_end`, the last timeline is running until then.
+
+    Then, or without `learn`, what the model leaves out has the thesis's priors.
+    """
     row = SCHEMES[checks.choice(scheme, list(SCHEMES), ("scheme",))]
     checks.instance(hypotheses, Hypotheses, "Graphs or a StructureList", ("hypotheses",))
     checks.instance(model, Model, "a Model", ("model",))
@@ -65,7 +69,7 @@ def ask(
     check_named(options.named, hypotheses)
     if options.at:
         options = replace(options, at=_moments(options, timelines, hypotheses))
-    learnable = bool(row.likelihood) and row.timed and trial_end is None
+    learnable = learn and bool(row.likelihood) and row.timed and trial_end is None
     learned = learnable and learning.learns(model, hypotheses, timelines, options)
     question = Question(timelines, hypotheses, completed, options, scheme, model, learned)
     _check_clock(question)

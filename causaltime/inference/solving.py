@@ -93,7 +93,7 @@ def solve(question: Question, space: Space, scheme: Likelihood, meter: Meter, rn
         return solution
 
     if coupler := coupler_of(question, scheme):
-        return over(_listed(space), coupler)
+        return over(listed(space), coupler)
     if not may_tie_in_cycles(question):
         return over(space)
     from causaltime.inference.ties import without_cycles
@@ -101,11 +101,12 @@ def solve(question: Question, space: Space, scheme: Likelihood, meter: Meter, rn
     return without_cycles(question, space, scheme, meter, rng, over)
 
 
-def _listed(space: Space) -> Space:
+def listed(space: Space) -> Space:
+    """For what is no product over families."""
     if space.listed is None and space.count > limits.STRUCTURES:
         raise Refusal(
             ("hypotheses",),
-            f"These options score each structure on its own. Here are {space.count:.3g}, and the limit is "
+            f"This takes each structure on its own. Here are {space.count:.3g}, and the limit is "
             f"{limits.STRUCTURES:,}. Set `max_parents`, or list the `structures` that matter.",
         )
     return space if space.listed is not None else space.listing(space.everything)

@@ -1,10 +1,11 @@
 """Checks that need more than one part of a question."""
 
 import copy
+from bisect import bisect
 from collections.abc import Collection, Iterable, Sequence
 
 from causaltime.model import checks, limits
-from causaltime.model.errors import Refusal, inside
+from causaltime.model.errors import Path, Refusal, inside
 from causaltime.model.hypotheses import Hypotheses, Link, Relation, Structure
 from causaltime.model.parameters import Model, Prevention
 from causaltime.model.timeline import SERIES, Timeline, too_short
@@ -95,12 +96,18 @@ def check_entries(model: Model, links: Collection[Link] | None, effects: Collect
 
 def check_named(named: Sequence[Structure], space: Hypotheses) -> None:
     """Refuse a structure that the space does not hold. One graph may be given under several names."""
-    where, allowed = ("options", "named"), set(space.allowed_links if named else ())
+    where = ("options", "named")
     checks.distinct((each.title for each in named), "has the same name as", where)
     for index, structure in enumerate(named):
-        strays = [link for link in structure.links if link not in allowed]
-        if reason := f"they do not allow {shown(strays[0].name)}" if strays else space.exclusion(structure.links):
-            raise Refusal((*where, index), f"This lies outside the hypotheses: {reason}. Widen them, or remove it.")
+        check_member(structure, space, (*where, index))
+
+
+def check_member(structure: Structure, space: Hypotheses, where: Path = ()) -> None:
+    # Allowed links are sorted, and there may be thousands.
+    allowed = space.allowed_links
+    strays = [link for link in structure.links if allowed[bisect(allowed, link) - 1] != link]
+    if reason := f"they do not allow {shown(strays[0].name)}" if strays else space.exclusion(structure.links):
+        raise Refusal(where, f"This lies outside the hypotheses: {reason}. Widen them, or remove it.")
 
 
 def check_resolution(resolution: float | None, duration: float) -> None:

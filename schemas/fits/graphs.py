@@ -11,6 +11,7 @@ from schemas.hypotheses import GraphSchema
 from schemas.problems import listing, shown
 from schemas.values import as_list, lone
 
+EMPTY_GRAPH = ("none", NO_LINKS)
 _FORWARD = {"->": Relation.GENERATIVE, ">": Relation.GENERATIVE, "→": Relation.GENERATIVE, "-|": Relation.PREVENTATIVE}
 _GRAPH = GraphSchema()
 
@@ -23,7 +24,7 @@ def as_links(value: Any, nodes: Collection[str]) -> tuple[Link, ...]:
     if not all(isinstance(part, str) for part in parts):
         return _GRAPH.load({"links": parts}).links
     text = ", ".join(parts).strip()
-    if text.lower() in ("", "none", NO_LINKS):
+    if text.lower() in ("", *EMPTY_GRAPH):
         return ()
     # Names may hold spaces, commas and even arrows, so links are found by the nodes that are known.
     node = "|".join(map(re.escape, sorted(nodes, key=len, reverse=True)))

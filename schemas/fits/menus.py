@@ -1,7 +1,9 @@
 """What a posterior predicts: the probability of each choice that it offers, or a number for what is rated."""
 
 import math
+from bisect import bisect_left, bisect_right
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -32,7 +34,9 @@ def links_of(structure: dict[str, Any]) -> tuple[Link, ...]:
 
 
 def as_of(result: Result, time: float | None) -> Result:
-    """What was believed in mid-trial, which is known only link by link."""
+    """What was believed in mid-trial, which is known only link by link. A learner's times are its steps."""
+    if "learner" in result["settings"]:
+        return _at_step(result, result["links"][-1]["step"] if time is None else time)
     if time is None:
         return result
     for belief in result.get("trajectory", ()):
@@ -42,7 +46,24 @@ def as_of(result: Result, time: float | None) -> Result:
     raise ValidationError(f"has no belief at time {time:g}. Send the batch again with that time in `options.at`.")
 
 
+def _at_step(result: Result, step: float) -> Result:
+    step_of = itemgetter("step")
+    then: Result = {"log_evidence": None}
+    for table in result.keys() & {"links", "structures", "pairs"}:
+        rows = result[table]
+        then[table] = rows[bisect_left(rows, step, key=step_of) : bisect_right(rows, step, key=step_of)]
+    if not then["links"]:
+        raise ValidationError(f"has no step {step:g}. For a learner, `time` is how many timelines had been seen.")
+    return result | then
+
+
+def _check_chances(result: Result) -> None:
+    if "strength" in result["links"][0]:
+        raise ValidationError("has strengths, and no chances. Fit them to ratings of `links`, with no `log_odds`.")
+
+
 def _structures(result: Result) -> list[Result]:
+    _check_chances(result)
     if "structures" not in result:
         raise ValidationError(
             "has only each link's chance in mid-trial, which here does not give this one. Fit ratings of `links`, or "
@@ -53,6 +74,9 @@ def _structures(result: Result) -> list[Result]:
 
 def link_value(result: Result, space: Hypotheses, link: Link, scale: str) -> float:
     chances = next(each for each in result["links"] if (each["cause"], each["effect"]) == link[:2])
+    if "strength" in chances and scale != "log_odds":
+        return float(chances["strength"] if RELATION_NAMES[link.relation] == "generative" else -chances["strength"])
+    _check_chances(result)
     own = chances[RELATION_NAMES[link.relation]]
     other = chances["preventative" if RELATION_NAMES[link.relation] == "generative" else "generative"]
     if scale != "log_odds":
@@ -109,6 +133,7 @@ def structure_menu(result: Result, space: Hypotheses) -> dict[str, float]:
 
 def pair_menus(result: Result, space: Hypotheses) -> dict[Pair, dict[str, float]]:
     """For each pair of nodes, the chance of each direction that the space allows."""
+    _check_chances(result)
     present = {(link["cause"], link["effect"]): 1 - link["none"] for link in result["links"]}
     pairs = sorted({(min(pair), max(pair)) for pair in present if pair[0] != pair[1]})
     if "pairs" in result:

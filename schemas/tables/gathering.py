@@ -39,7 +39,7 @@ def gather(
     layout, logs = _read_logs(files, events, layout, roster)
     episodes = Episodes(layout)
     passed = _passed(layout, roster)
-    texts = list(dict.fromkeys([*passed, *layout.vary]))
+    texts = list(dict.fromkeys([*passed, *layout.vary, *filter(None, [layout.judgments])]))
     tables = []
     if roster is not None:
         tables.append(episodes.add_roster(roster))
@@ -63,6 +63,7 @@ def gather(
 def _named_columns(layout: Layout) -> dict[str, str]:
     """The columns that may be in either table, each with the field of `table` that names it."""
     named = {name: key for key in ("where", "vary", "pool_by", "keep") for name in getattr(layout, key) or ()}
+    named |= {layout.judgments: "judgments"} if layout.judgments else {}
     return named | {column: bound for bound in BOUNDS if (column := layout.bound_column(bound))}
 
 

@@ -45,6 +45,7 @@ class Layout:
     pool_by: list[str] = field(default_factory=list)
     where: dict[str, list[str | float]] = field(default_factory=dict)
     vary: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
+    judgments: str | None = None
     keep: list[str] | None = None
     decimal: str | None = None
     serials: str | None = None
@@ -117,6 +118,7 @@ class TableSchema(Record):
         "For a column and each of its values, the fields of the request that differ.",
         example={"speed": {"fast": {"model": {"delay": {"mean": 1}}}, "slow": {"model": {"delay": {"mean": 3}}}}},
     )
+    judgments = Name("For learners: the column with the graph that the person gave after each timeline.")
     keep = Many(Name(), "The columns to pass through; left out, all the others of `timelines`.", _MOST_COLUMNS)
     decimal = Choice("The decimal mark, where the table leaves it in doubt.", (".", ","))
     serials = Choice("What times like 45382.58691 are: a spreadsheet's dates, or numbers.", ("dates", "numbers"))

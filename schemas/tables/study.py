@@ -9,15 +9,18 @@ from schemas import limits, posterior
 from schemas.batch import Batch, Item, Settings
 from schemas.batching import Batching
 from schemas.fields import Part, Record
+from schemas.fits.graphs import EMPTY_GRAPH
 from schemas.hypotheses import HypothesesSchema
 from schemas.problems import invalid, listing, shown
 from schemas.tables.episode import Episode
 from schemas.tables.formats import Upload
 from schemas.tables.gathering import gather
-from schemas.tables.labels import Spellings
+from schemas.tables.labels import MISSING, Spellings
 from schemas.tables.layout import Layout, TableSchema
 from schemas.tables.reading import reading
 from schemas.values import as_list, as_name, as_object
+
+_NO_JUDGMENT = {"", *MISSING} - {*EMPTY_GRAPH}
 
 
 class FormSchema(Record):
@@ -75,6 +78,8 @@ def read_batch(
         raise invalid(("events",), f"This makes {len(pools):,} items. Send at most {limits.BATCH_ITEMS:,} at a time.")
     if layout.pool_by:
         columns = [name for name in columns if all(_agreed(pool, name) for pool in pools.values())]
+    if layout.judgments:
+        _check_judgments(episodes, layout.judgments, batching)
     items = _items(pools, layout, columns, batching, defaults)
     return Batch(batching, defaults, items, tuple(columns), reading(sheets, episodes, len(pools)))
 
@@ -122,8 +127,22 @@ def _items(
             fields = batching.overlaid(fields, _varied(pool, column, spellings))
         timelines = [episode.timeline(layout.duration) for episode in pool]
         fields = batching.overlaid(fields, batching.from_tables(timelines, name, batching.overlaid(defaults, fields)))
+        if layout.judgments:
+            cells = (episode.cells.get(layout.judgments, "") for episode in pool)
+            fields["judgments"] = [None if cell.lower() in _NO_JUDGMENT else cell for cell in cells]
         items[name] = Item(name, fields, {column: first.cells.get(column, "") for column in columns})
     return list(items.values())
+
+
+def _check_judgments(episodes: list[Episode], column: str, batching: Batching) -> None:
+    if not batching.takes("judgments"):
+        raise invalid(("table", "judgments"), 'Only the operation "learners" reads judgments. Name it, or remove this.')
+    cells = [episode.cells.get(column, "").lower() for episode in episodes]
+    if "" in cells and set(EMPTY_GRAPH).isdisjoint(cells):
+        raise episodes[cells.index("")].fault(
+            f"{shown(column)} is blank, which could mean a graph with no links, or no judgment. Write 'none' for the "
+            "first, or 'NA' for the second."
+        )
 
 
 def _varied(pool: list[Episode], column: str, cases: Spellings) -> dict[str, Any]:

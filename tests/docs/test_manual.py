@@ -19,7 +19,13 @@ PAGES = {
 }
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # A complete request is known by these fields.
-ROUTES = {"plan": "interventions", "timelines": "posterior", "structure": "simulate", "judgments": "fits"}
+ROUTES = {
+    "learner": "learners",
+    "plan": "interventions",
+    "timelines": "posterior",
+    "structure": "simulate",
+    "judgments": "fits",
+}
 
 
 def examples():

@@ -38,7 +38,7 @@ def check(question: Question) -> None:
                 )
         if timeline.counts and question.options.at:
             raise Refusal(("options", "at"), "The contingency scheme reads only the total of `counts`. Leave out `at`.")
-    _check_openings(question, causes)
+    check_openings(question)
     if question.options.chain_length:
         _check_chain(question, question.options.chain_length)
 
@@ -54,10 +54,10 @@ def _check_acyclic(space: Hypotheses) -> None:
         raise Refusal(("hypotheses", "acyclic"), f'{_NO_CYCLES} Set "acyclic": true.')
 
 
-def _check_openings(question: Question, causes: set[str]) -> None:
+def check_openings(question: Question) -> None:
     """Someone with no times may put every event at the start, where it is given, and only silences would be scored."""
     openings: dict[str, int] = {}
-    later = set()
+    causes, later = {link.cause for link in question.hypotheses.allowed_links}, set()
     for index, timeline in enumerate(question.timelines):
         for node, times in timeline.events.items():
             if times[-1] > timeline.start:
