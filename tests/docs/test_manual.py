@@ -88,6 +88,13 @@ def test_the_library_page_runs_and_prints_what_it_shows(capsys):
     assert names["best"].action == "activate"
 
 
+def test_the_baselines_page_shows_what_it_says():
+    names = python_example("docs/baselines.md")
+    assert names["b_given_a"] > 0.5
+    assert [round(link.strength, 1) for link in names["course"].links[-2:]] == [1, 0]
+    assert names["fits"].models[-1].pearson > 0.9
+
+
 def anchors(path):
     headings = re.findall(r"^#+ (.+)$", FENCED.sub("", path.read_text("utf-8")), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
