@@ -1,6 +1,6 @@
 """Gong, Gerstenberg, Mayrhofer & Bramley (2023), Experiment 1: people probe a device, then draw its graph."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -13,7 +13,7 @@ from reproduction.figures import Table
 from reproduction.studies import read_rows
 
 WAYS = ("none", "forward", "backward", "both")
-VARY = {
+VARY: dict[str, dict[str, Json]] = {
     "nodes": {str(count): {"hypotheses": {"nodes": list("ABCD"[:count])}} for count in (3, 4)},
     "delays": {
         "reliable": {"model": {"delay": {"mean": 1.5, "shape": 200}}},
@@ -42,28 +42,51 @@ THESIS_CORRELATIONS = {
 
 
 def reproduce(client: Client, folder: Path) -> Iterator[Table]:
-    trials = [row | {"loops": _loops(row["truth"])} for row in read_rows(folder / "timelines.csv", experiment="1")]
+    trials = [row | {"loops": loops(row["truth"])} for row in read_rows(folder / "timelines.csv", experiment="1")]
     batches = {
         name: client.upload(folder, request, where={"experiment": "1"}, vary=VARY) for name, request in MODELS.items()
     }
-    events = Counter(row["timeline"] for row in read_rows(folder / "events.csv") if "block" not in row["kind"])
-    judgments = [
-        {
-            "participant": trial["participant"],
-            "trial": trial["timeline"],
-            "choice": trial["judgment"],
-            "fold": trial["device"],
-            "density": events[trial["timeline"]] / float(trial["end"]),
-        }
-        for trial in trials
-    ]
+    judgments = _judgments(folder, trials)
     yield Table("Section 6.2.2: the ideal observer's accuracy, % ± SD", list(_accuracies(batches["Event"], trials)))
     yield from _table_6_2(client, batches["Event"], judgments)
     rows = [row for name, batch in batches.items() for row in _correlations(client, name, batch, trials, judgments)]
     yield Table("Section 4.4.2, active learning: Pearson / Spearman", rows)
 
 
-def _loops(graph: str) -> str:
+def judgment_noise(client: Client, folder: Path, experiment: str) -> Json:
+    """The fit of IO/N, whose temperature rises with the density of events."""
+    batch = client.upload(folder, MODELS["Event"], where={"experiment": experiment}, vary=VARY)
+    judgments = _judgments(folder, read_rows(folder / "timelines.csv", experiment=experiment))
+    return fit_of(_fit(client, "IO/N", batch, judgments, response="density"), "IO/N")
+
+
+def logs(folder: Path) -> dict[str, list[Json]]:
+    """Each trial's rows of events."""
+    by_trial = defaultdict(list)
+    for row in read_rows(folder / "events.csv"):
+        by_trial[row["timeline"]].append(row)
+    return by_trial
+
+
+def density(log: list[Json], end: float) -> float:
+    return sum("block" not in row["kind"] for row in log) / end
+
+
+def _judgments(folder: Path, trials: list[Json]) -> list[Json]:
+    by_trial = logs(folder)
+    return [
+        {
+            "participant": trial["participant"],
+            "trial": trial["timeline"],
+            "choice": trial["judgment"],
+            "fold": trial["device"],
+            "density": density(by_trial[trial["timeline"]], float(trial["end"])),
+        }
+        for trial in trials
+    ]
+
+
+def loops(graph: str) -> str:
     order: TopologicalSorter[str] = TopologicalSorter()
     for link in graph.split():
         order.add(*link.split(">"))
@@ -74,7 +97,7 @@ def _loops(graph: str) -> str:
     return "acyclic"
 
 
-def _way(graph: str, pair: Json) -> str:
+def way_in(graph: str, pair: Json) -> str:
     links, first, second = graph.split(), pair["first"], pair["second"]
     return WAYS[(f"{first}>{second}" in links) + 2 * (f"{second}>{first}" in links)]
 
@@ -84,7 +107,7 @@ def _accuracies(batch: Batch, trials: list[Json]) -> Iterator[tuple[str, str, st
     results = batch.results
     for condition, published in THESIS_ACCURACIES.items():
         scores = [
-            100 * np.mean([pair[_way(trial["truth"], pair)] for pair in results[trial["timeline"]]["pairs"]])
+            100 * np.mean([pair[way_in(trial["truth"], pair)] for pair in results[trial["timeline"]]["pairs"]])
             for trial in trials
             if condition in (trial["delays"], trial["loops"])
         ]
@@ -114,11 +137,11 @@ def _correlations(
     """A point is the share of one of the four verdicts on one pair of nodes of one device."""
     results = {line["id"]: line["result"] for line in batch.lines if "result" in line}
     fit = fit_of(_fit(client, name, batch, [judgment for judgment in judgments if judgment["trial"] in results]), name)
-    for loops, published in THESIS_CORRELATIONS[name].items():
-        scored = [trial for trial in trials if trial["loops"] == loops and trial["timeline"] in results]
+    for group, published in THESIS_CORRELATIONS[name].items():
+        scored = [trial for trial in trials if trial["loops"] == group and trial["timeline"] in results]
         asked = [(trial, pair) for trial in scored for pair in results[trial["timeline"]]["pairs"]]
         beliefs = np.array([[pair[way] for way in WAYS] for _, pair in asked])
-        people = np.array([[way == _way(trial["judgment"], pair) for way in WAYS] for trial, pair in asked])
+        people = np.array([[way == way_in(trial["judgment"], pair) for way in WAYS] for trial, pair in asked])
         cells = [(trial["device"], pair["first"], pair["second"]) for trial, pair in asked]
         points = cell_means(cells, chosen(beliefs, fit), beliefs, people)
-        yield f"{name}; {loops}, {len(scored)} trials", published, correlations(*points)
+        yield f"{name}; {group}, {len(scored)} trials", published, correlations(*points)

@@ -50,8 +50,8 @@ class Client:
             raise Failure(job["error"]["detail"])
         return job["result"]
 
-    def score(self, defaults: Json, items: list[Json]) -> Batch:
-        return self._batch(json={"defaults": defaults, "items": items})
+    def score(self, defaults: Json, items: list[Json], operation: str = "posterior") -> Batch:
+        return self._batch(json={"operation": operation, "defaults": defaults, "items": items})
 
     def upload(self, folder: Path, request: Json, **table: Any) -> Batch:
         """Score a study's events.csv and timelines.csv, just as they are."""

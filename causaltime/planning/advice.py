@@ -60,6 +60,11 @@ def advise(decision: Decision, meter: Meter) -> Advice:
     _check_ties(question)
     turns = [adviser.weigh(decision)] if decision.plan.at is None else []
     for done, window in enumerate(decision.windows, 1):
+        if meter.remaining < 2 * meter.spent / done:
+            raise Refusal(
+                ("plan", "at"),
+                f"The first {done - 1:,} decisions took all the work that a request may. Send fewer at a time.",
+            )
         if len((then := decision.at(window.time)).actions) > 1:
             turns.append(adviser.weigh(then)._replace(taken=window.taken if window.taken in then.actions else None))
         meter.done = done / len(decision.windows)

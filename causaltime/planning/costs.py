@@ -9,7 +9,8 @@ from causaltime.planning.outlook import Outlook
 from causaltime.planning.plan import Cost
 from causaltime.schemes.event.forward_inputs import stream
 
-_MOST_COST = 1e150
+_MOST_COST = 1e100
+"""As for a feature in a fit."""
 
 
 def costs_of(decision: Decision, outlook: Outlook) -> tuple[Floats, Floats]:
