@@ -1,4 +1,4 @@
-# Put CAUSALTIME_API_KEYS=name:secret and REDIS_PASSWORD in .env, with any other setting. See docs/deployment.md.
+# Put CAUSALTIME_API_KEYS=name:secret and REDIS_PASSWORD in .env, with any other setting. See docs/guides/hosting.md.
 name: causaltime
 
 x-settings: &settings

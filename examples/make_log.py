@@ -1,4 +1,4 @@
-"""Write a raw event log with a known graph, for docs/guide.md: python examples/make_log.py > log.csv
+"""Write a raw event log with a known graph, for docs/guides/raw-log.md: python examples/make_log.py > log.csv
 
 A deploy sets off a cache miss, and a cache miss a slow query and, later, a timeout. Logins have no part in that, but
 they and everything else are commoner by day. Timeouts come in bursts.

@@ -1,1 +1,1 @@
-"""Reproduces the thesis's results from its studies' data, through the HTTP API alone. See docs/reproduction.md."""
+"""Reproduces the thesis's results from its studies' data, by the HTTP API alone: docs/internals/reproduction.md."""

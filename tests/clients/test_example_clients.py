@@ -105,7 +105,7 @@ def test_a_client_waits_for_a_job_and_explains_errors(language, lab, tmp_path):
 @pytest.mark.parametrize(("language", "command"), [("python", [sys.executable, "-c"]), ("r", ["Rscript", "-e"])])
 def test_the_manuals_first_call_runs_as_written(language, command, lab):
     need(command[0])
-    code = re.search(rf"```{language}\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.DOTALL)[1]
+    code = re.search(rf"```{language}\n(.*?)```", (ROOT / "docs/guides/live-experiment.md").read_text(), re.DOTALL)[1]
     printed = run(
         [*command, code.replace("http://127.0.0.1:8000", lab.url)], EXAMPLES / language, CAUSALTIME_KEY=SECRET_KEY
     )
@@ -122,7 +122,9 @@ def test_the_manuals_analysis_gives_the_same_in_both_languages(embedded, tmp_pat
         shutil.copy(file, tmp_path)
     printed = []
     for language in ("python", "r"):
-        blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.DOTALL)
+        blocks = re.findall(
+            rf"```{language}\n(.*?)```", (ROOT / "docs/guides/live-experiment.md").read_text(), re.DOTALL
+        )
         (tmp_path / "analysis").write_text(blocks[1].replace("http://127.0.0.1:8000", embedded.url))
         lines = re.findall(r"(\w+) +(\d+\.\d+)", run([PROGRAMS[language][0][0], "analysis"], tmp_path))
         printed.append({name: float(number) for name, number in lines})

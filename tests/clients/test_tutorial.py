@@ -15,7 +15,7 @@ from tests.servers import ROOT
 
 
 def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs/guides/fit-judgments.md").read_text(), re.DOTALL)
 
 
 def cells(table):

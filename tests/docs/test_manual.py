@@ -15,7 +15,7 @@ from tests.servers import ROOT
 
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
-    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # A complete request is known by these fields.
@@ -69,7 +69,7 @@ def python_example(page):
 
 def test_the_polling_example_gets_an_answer(embedded):
     _, path, _, body = EXAMPLES[0]
-    result = python_example("docs/api.md")["ask"](embedded.url, path, json.loads(body))
+    result = python_example("docs/reference/api.md")["ask"](embedded.url, path, json.loads(body))
     assert result["structures"][0]["name"] == "switch->lamp"
 
 
@@ -80,16 +80,16 @@ def test_the_readme_prints_an_answer(capsys):
 
 def test_the_library_page_runs_and_prints_what_it_shows(capsys):
     matplotlib.use("agg")
-    names = python_example("docs/library.md")
+    names = python_example("docs/reference/library.md")
     pyplot.close("all")
-    (shown,) = [text for language, text in FENCED.findall(PAGES["docs/library.md"]) if language == "text"]
+    (shown,) = [text for language, text in FENCED.findall(PAGES["docs/reference/library.md"]) if language == "text"]
     assert capsys.readouterr().out.startswith(shown)
     assert names["learned"].links[0].generative > 0.99
     assert names["best"].action == "activate"
 
 
 def test_the_baselines_page_shows_what_it_says():
-    names = python_example("docs/baselines.md")
+    names = python_example("docs/reference/baselines.md")
     assert names["b_given_a"] > 0.5
     assert [round(link.strength, 1) for link in names["course"].links[-2:]] == [1, 0]
     assert names["fits"].models[-1].pearson > 0.9

@@ -1,4 +1,4 @@
-"""The requests in examples/requests give what docs/studies.md says of them."""
+"""The requests in examples/requests give what docs/reference/studies.md says of them."""
 
 import json
 import re
@@ -9,7 +9,9 @@ import pytest
 from tests.schemes.asking import ask
 
 ROOT = Path(__file__).parents[2]
-ROWS = re.findall(r"^\| `(\w+\.json)` \| `(.+?)` \| (.+) \|$", (ROOT / "docs/studies.md").read_text("utf-8"), re.M)
+ROWS = re.findall(
+    r"^\| `(\w+\.json)` \| `(.+?)` \| (.+) \|$", (ROOT / "docs/reference/studies.md").read_text("utf-8"), re.M
+)
 
 
 def test_every_example_is_in_the_table():

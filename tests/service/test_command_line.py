@@ -77,7 +77,9 @@ def test_a_raw_log_is_scored_with_plain_options(where, tmp_path):
 def test_the_guide_goes_from_a_raw_log_to_its_graph(where, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("log.csv").write_bytes(subprocess.check_output([sys.executable, ROOT / "examples/make_log.py"]))
-    command = next(line for line in (ROOT / "docs/guide.md").read_text("utf-8").splitlines() if "--plot" in line)
+    command = next(
+        line for line in (ROOT / "docs/guides/raw-log.md").read_text("utf-8").splitlines() if "--plot" in line
+    )
     assert run(*shlex.split(command.replace(".png", ".svg"))[1:], *where).exit_code == 0
     rows = csv.DictReader(Path("links.csv").read_text().splitlines())
     found = {(row["cause"], row["effect"]) for row in rows if float(row["generative"]) > 0.5}

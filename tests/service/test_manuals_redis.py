@@ -1,4 +1,4 @@
-"""Redis, its certificates and its URL, each made from the text of docs/deployment.md, on loopback."""
+"""Redis, its certificates and its URL, each made from the text of docs/guides/hosting.md, on loopback."""
 
 import subprocess
 from contextlib import suppress
@@ -22,7 +22,7 @@ from workers.stores.redis import PREFIX
 @pytest.fixture(scope="module")
 def secured(tmp_path_factory):
     def block(words):
-        (code,) = [code for _, code in FENCED.findall(PAGES["docs/deployment.md"]) if words in code]
+        (code,) = [code for _, code in FENCED.findall(PAGES["docs/guides/hosting.md"]) if words in code]
         return code.replace("10.0.0.2", "127.0.0.1").replace("6379", "{port}").replace("/etc/causaltime", str(folder))
 
     need_redis()
