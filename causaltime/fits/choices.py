@@ -1,5 +1,8 @@
 """The responses for choices. Each is a conditional logit: on probabilities, on their logarithms, or on any features."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from causaltime.fits.response import Quantity, Response, Sets, parameter
@@ -87,12 +90,16 @@ class Logit(Response):
         found = [Quantity("coefficient", *each) for each in zip(names, weights, bounds, strict=True)]
         found += [Quantity("temperature", None, weight, SIGNS["+"], reciprocal=True) for weight in weights[:1]]
         for name, weight, its in zip(names[1:], weights[1:], bounds[1:], strict=True):
-            ratio = lambda points, weight=weight: weight(points) / weights[0](points)  # noqa: E731
+            ratio = partial(_ratio, weight, weights[0])
             found.append(Quantity("ratio", name, ratio, its if self.candidate.signs[0] == "+" else SIGNS["any"]))
         return found + self._lapse()
 
     def _lapse(self) -> list[Quantity]:
         return [Quantity("lapse", None, lambda points: points[:, -1].round(11), (0.0, 1.0))] * self.candidate.lapse
+
+
+def _ratio(above: Callable[[Floats], Floats], below: Callable[[Floats], Floats], points: Floats) -> Floats:
+    return above(points) / below(points)
 
 
 class Softmax(Logit):

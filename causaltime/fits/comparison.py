@@ -127,8 +127,10 @@ class _Contest:
     def enter(self, response: Response) -> None:
         grouping = self.grouping
         peaks = response.fit(grouping.wholes, np.tile(response.origin, (len(grouping.sizes), 1)))
-        unknown = np.full(len(grouping.sizes), np.nan)
-        rated = isinstance(response, Regression) and response.width
+        unknown: Floats = np.full(len(grouping.sizes), np.nan)
+        correlations = (unknown, unknown)
+        if isinstance(response, Regression) and response.width:
+            correlations = response.correlations(grouping.groups, peaks.points)
         self.free = int((response.low < response.high).sum())
         self.entries.append(
             _Entry(
@@ -137,7 +139,7 @@ class _Contest:
                 peaks.values,
                 np.empty(0) if grouping.units is None else self._fitted(response, peaks),
                 estimates(response, grouping.wholes, peaks, grouping.people),
-                response.correlations(grouping.groups, peaks.points) if rated else (unknown, unknown),  # type: ignore[attr-defined]
+                correlations,
             )
         )
         if grouping.validated.any():

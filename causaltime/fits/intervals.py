@@ -7,7 +7,7 @@ from scipy.special import ndtri, stdtrit
 
 from causaltime.fits.response import Quantity, Response, Sets
 from causaltime.fits.search import Peaks, inverted
-from causaltime.model.arrays import Floats
+from causaltime.model.arrays import Flags, Floats
 
 _UPPER = 0.975
 _NUDGE = 1e-3
@@ -22,22 +22,31 @@ class Estimates(NamedTuple):
     high: Floats
 
 
+@np.errstate(all="ignore")
 def estimates(response: Response, sets: Sets, peaks: Peaks, people: Sets | None) -> Estimates:
     """Each set's quantities, by the delta method. `people` are the parts of the one set, if it has several."""
     loose = np.flatnonzero(response.low < response.high)
     informations = response.terms(sets, peaks.points)[2][:, loose[:, None], loose]
-    covariances, peaked = inverted(informations)
+    # A parameter that is pressed against a bound need not be at a peak. The others then get intervals with it held.
+    bounded = ((peaks.points == response.low) | (peaks.points == response.high))[:, loose]
+    free = ~(bounded & ~inverted(informations)[1][:, None])
+
+    def inverse(matrices: Floats) -> tuple[Floats, Flags]:
+        both = free[:, :, None] & free[:, None, :]
+        inverses, peaked = inverted(np.where(both, matrices, np.eye(len(loose))))
+        return inverses * both, peaked
+
+    covariances, peaked = inverse(informations)
     reach = np.full(len(peaked), ndtri(_UPPER))
     if people is not None:
         # The jackknife, with one Newton step for each refit. The plain sandwich is too narrow for a few dozen people.
         count = len(people.spans)
         _, scores, own = response.terms(people, peaks.points.repeat(count, axis=0))
-        scores = scores[:, loose]
-        shifts = np.einsum(
-            "pab,pb->pa", inverted(informations - own[:, loose[:, None], loose])[0], scores.sum(0) - scores
-        )
+        without, known = inverse(informations - own[:, loose[:, None], loose])
+        shifts = np.einsum("pab,pb->pa", without, (scores.sum(axis=0) - scores)[:, loose])
         shifts -= shifts.mean(axis=0)
         covariances, reach[:] = (shifts.T @ shifts)[None] * (count - 1) / count, stdtrit(count - 1, _UPPER)
+        peaked &= known.all()
     elif response.study.ratings is not None:
         sizes = sets.sum(response.study.weights)
         freedom = np.where(sizes >= len(loose), sizes - len(loose) + 1, np.nan)
@@ -53,14 +62,13 @@ def estimates(response: Response, sets: Sets, peaks: Peaks, people: Sets | None)
             rise = quantity.at(peaks.points + nudge) - quantity.at(peaks.points - nudge)
             slopes[:, column] = np.where(step > 0, rise / step / 2, 0)
         half = reach * np.sqrt(np.abs(np.einsum("sa,sab,sb->s", slopes, covariances, slopes)))
-        value = quantity.at(peaks.points)
+        value, half = quantity.at(peaks.points), np.where(half > 0, half, np.nan)
         low, high = np.clip([value - half, value + half], *quantity.bounds)
         if quantity.reciprocal:
             return 1 / np.array([np.maximum(value, 0), high, low])
         return np.array([value, low, high])
 
-    with np.errstate(all="ignore"):
-        found = [interval(quantity) for quantity in response.quantities()]
+    found = [interval(quantity) for quantity in response.quantities()]
     return Estimates(*np.reshape(found, (-1, 3, len(peaked))).transpose(1, 0, 2))
 
 

@@ -3,7 +3,7 @@
 from array import array
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,25 +92,27 @@ class Predictions:
         return Refusal(("predictions", sheet.records[row], "choice" if choice else "trial"), detail)
 
     def _keys(self, record: dict[str, Any], numbers: dict[str, Any]) -> list[int]:
-        places = [record["trial"], record.get("part", ("",)), record.get("time", (None,))]
+        trials, parts, times = places = record["trial"], record.get("part", ("",)), record.get("time", (None,))
         choices = record.get("choice", ("",))
-        size = max(len(choices), *map(len, places))
+        size = max(len(choices), len(trials), len(parts), len(times))
         for name, values in numbers.items():
             if len(values) != size:
                 own = "probability" if "probability" in record else "value"
                 where = ("features", name) if name in record.get("features", ()) else (own,)
                 raise Refusal(where, f"Give one number for each {'choice' if 'choice' in record else 'question'}.")
+        if len(trials) == len(parts) == len(times) == 1:
+            first = self.questions[question_of(trials[0], parts[0], times[0])] << CHOICE_BITS
+            return [first | self.choices[choice] for choice in choices]
         for name, values in zip(("trial", "part", "time", "choice"), (*places, choices), strict=True):
             if len(values) not in (1, size):
                 raise Refusal((name,), f"Give one, or as many as the record's longest list, which has {size:,}.")
-        if sum(map(len, places)) == len(places):
-            questions = [self.questions[question_of(*(each[0] for each in places))]] * size
-        else:
-            rows = list(zip(*(_stretched(each, size) for each in places), strict=True))
-            numbered = {row: self.questions[question_of(*row)] for row in dict.fromkeys(rows)}
-            questions = [numbered[row] for row in rows]
-        pairs = zip(questions, _stretched(choices, size), strict=True)
-        return [question << CHOICE_BITS | self.choices[choice] for question, choice in pairs]
+        keys = []
+        rows = zip(*(_stretched(each, size) for each in places), strict=True)
+        offered = map(self.choices.__getitem__, _stretched(choices, size))
+        for place, run in groupby(rows):
+            first = self.questions[question_of(*place)] << CHOICE_BITS
+            keys += [first | next(offered) for _ in run]
+        return keys
 
     def _check(self, sheet: Sheet) -> None:
         keys: Ints = np.asarray(sheet.keys)

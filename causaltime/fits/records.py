@@ -33,6 +33,8 @@ def choice(value: Any) -> str:
 
 
 def _numbers(values: Any, low: float, high: float) -> Any:
+    if type(values) in (float, int):
+        return (checks.number(values, low, high),)
     if type(values) is list and len(values) >= _LONG and set(map(type, values)) <= {float}:
         values = np.array(values)
     plain = isinstance(values, np.ndarray) and values.dtype == float and values.ndim == 1 and len(values)
@@ -42,6 +44,8 @@ def _numbers(values: Any, low: float, high: float) -> Any:
 
 
 def _labels(values: Any, check: Reader) -> Any:
+    if type(values) in (str, int):
+        return (check(values),)
     if type(values) is list and _LONG <= len(values) <= limits.PREDICTIONS and set(map(type, values)) <= {int, str}:
         try:
             return list(map({value: check(value) for value in set(values)}.__getitem__, values))

@@ -13,7 +13,7 @@ CHOICE_RESPONSES = ("softmax", "density", "power", "logit")
 RATING_RESPONSES = ("linear", "signed_power")
 RESPONSES = CHOICE_RESPONSES + RATING_RESPONSES
 SIGNS = {"+": (0.0, math.inf), "-": (-math.inf, 0.0), "any": (-math.inf, math.inf)}
-MOST_FIT_WORK = 400e6
+MOST_FIT_WORK = 300e6
 
 SHARES = (0.0, 0.5, 0.95, 1 - 1e-9)
 """Where searches start, for the parameters that can give a likelihood several peaks. This one is the share of the
@@ -77,14 +77,14 @@ def cost(study: Study) -> float:
     folds = 0 if study.folds is None else study.folds.max() + 1
     reads = float(sizes @ (trials[study.participants] + folds + 6))
     return sum(
-        _climbs(candidate) * (3000 + 5.0 * trials.sum() + 0.015 * (1 + len(candidate.features)) * reads)
+        _climbs(candidate) * (2000 + 4.0 * trials.sum() + 0.008 * (1 + len(candidate.features)) * reads)
         for candidate in study.candidates
     )
 
 
 def _climbs(candidate: Candidate) -> int:
-    """From each of several starts there are two: one with the start held, and one with it free."""
+    """From each of several starts there are two: one with the start held, and one with it free. Lapses slow both."""
     starts = {"density": len(SHARES), "signed_power": len(EXPONENTS)}.get(candidate.response, 1)
     if candidate.lapse:
-        return 2 * (starts * len(LAPSES) + len(SHARPENINGS))
+        return 4 * (starts * len(LAPSES) + len(SHARPENINGS))
     return 1 if starts == 1 else 2 * starts

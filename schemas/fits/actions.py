@@ -10,15 +10,43 @@ from marshmallow import ValidationError
 
 from causaltime.fits.records import MOST_NUMBERS
 from schemas import limits
-from schemas.problems import listing, shown, suggestion
+from schemas.fits.records import CandidateSchema, filled
+from schemas.fits.sources import BatchReader, Json, at, read_lines
+from schemas.problems import invalid, listing, shown, suggestion
+from schemas.values import as_list
 
-Json = dict[str, Any]
-
-WAITING = "waiting"
+_MODEL = CandidateSchema()
+_WAITING = "waiting"
 _OWN = ("information_bits", "cost", "utility")
 
 
-class Replays:
+def with_replays(
+    given: Json, predictions: list[Any], sources: dict[int, Json], lines_of: BatchReader, trials: Collection[str]
+) -> Json:
+    """The request with its batches written out. `trials` are those of its judgments, if it has any."""
+    models = [
+        at(("models", index), _MODEL.load, filled(row)) for index, row in enumerate(as_list(given.get("models", [])))
+    ]
+    if not models:
+        raise invalid(("models",), "Say which `features` each model takes, such as `information_bits` and `waiting`.")
+    wanted = dict.fromkeys(name for model in models for name in model.get("features", [model["model"]]))
+    taken: dict[tuple[str, float], Json] = {}
+    offered: dict[str, None] = {}
+    for index, source in sources.items():
+        if trials and (columns := source.keys() & {"participant", "fold"}):
+            raise invalid(("predictions", index, min(columns)), "With `judgments`, give this in each of them.")
+        replays, where = _Replays(source, wanted, trials or None), ("predictions", index, "batch")
+        at(where, read_lines, source, lines_of, trials or None, replays.add)
+        predictions[index] = at(where, replays.prediction)
+        taken |= {(each["trial"], each["time"]): each for each in replays.judgments}
+        offered |= replays.offered
+    if len(sources) == len(predictions) and (name := next((name for name in wanted if name not in offered), None)):
+        advice = suggestion(name, offered) or f" It has {listing(offered)}."
+        raise invalid(("models",), f"The batch has no feature {shown(name)}.{advice}")
+    return {**given, "predictions": predictions, "judgments": given["judgments"] if trials else list(taken.values())}
+
+
+class _Replays:
     """Gathers only the features that are wanted, a line at a time: as objects, a study's costs fill gigabytes."""
 
     def __init__(self, source: Json, wanted: Collection[str], trials: Collection[str] | None) -> None:
@@ -27,7 +55,7 @@ class Replays:
         self.places: dict[str, list[Any]] = {"trial": [], "time": [], "choice": []}
         self.pieces: dict[str, list[Any]] = {}
         self.judgments: list[Json] = []
-        self.offered = dict.fromkeys((*_OWN, WAITING))
+        self.offered = dict.fromkeys((*_OWN, _WAITING))
 
     def add(self, line: Json, result: Json) -> None:
         if "decisions" not in result:
@@ -37,7 +65,7 @@ class Replays:
             return
         costs = rows[0].get("costs") or {}
         self.offered |= dict.fromkeys(costs)
-        found = [name for name in self.wanted if name in (*_OWN, WAITING) or name in costs]
+        found = [name for name in self.wanted if name in (*_OWN, _WAITING) or name in costs]
         if self.places["trial"] and (odd := self.pieces.keys() ^ found):
             raise ValidationError(
                 f"differs from those before it in having the cost {shown(min(odd))}. Give all the same."
@@ -73,7 +101,7 @@ def _spelling(row: Json) -> str:
 
 
 def _feature(rows: list[Json], name: str) -> Any:
-    if name == WAITING:
+    if name == _WAITING:
         return np.array([row["action"] == "wait" for row in rows], dtype=float)
     values = np.array([(row if name in _OWN else row["costs"])[name] for row in rows], dtype=float)
     if not np.isfinite(values).all():

@@ -1,7 +1,7 @@
 """Writes out the predictions that a request for fits takes from finished batches."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import cycle
@@ -13,7 +13,7 @@ from marshmallow import ValidationError
 from causaltime.fits.predictions import moment
 from causaltime.model.hypotheses import Hypotheses, Link, StructureList
 from schemas import limits
-from schemas.fits.actions import Replays
+from schemas.fits.actions import with_replays
 from schemas.fits.graphs import as_links
 from schemas.fits.menus import (
     Pair,
@@ -26,16 +26,12 @@ from schemas.fits.menus import (
     structure_menu,
     structure_value,
 )
-from schemas.fits.records import CandidateSchema, SourceSchema, filled
+from schemas.fits.records import filled
+from schemas.fits.sources import BatchReader, Json, at, read_lines, source_of
 from schemas.hypotheses import HypothesesSchema
-from schemas.problems import invalid, listing, shown, suggestion
+from schemas.problems import invalid, shown
 from schemas.values import as_label, as_list, as_number, as_object, lone
 
-Json = dict[str, Any]
-BatchReader = Callable[[str], Iterable[Json] | None]
-"""Gives the lines of one of the caller's finished batches, or None if there is no such batch."""
-
-_SOURCE, _MODEL = SourceSchema(), CandidateSchema()
 _TOO_MANY = f"This makes over {limits.PREDICTIONS:,} predictions. Fit fewer models at a time, or over `pairs`."
 
 
@@ -66,114 +62,48 @@ def with_batches(body: Any, lines_of: BatchReader) -> Any:
     predictions, judgments = (list(map(filled, as_list(given.get(key, [])))) for key in ("predictions", "judgments"))
     rated = any(isinstance(row, dict) and "rating" in row for row in judgments)
     sources = {
-        index: _at(("predictions", index), _source, row, rated)
+        index: at(("predictions", index), source_of, row, rated)
         for index, row in enumerate(predictions)
         if isinstance(row, dict) and "batch" in row
     }
     if not sources:
         return body
     overs = [source["over"] for source in sources.values()]
-    if 0 < overs.count("pairs") < len(predictions) or 0 < overs.count("actions") < len(sources):
-        over = "pairs" if "pairs" in overs else "actions"
+    if 0 < overs.count("pairs") < len(predictions):
         raise invalid(
-            ("predictions",), f"Models must predict the same choices. Take all from batches over `{over}`, or none."
+            ("predictions",), "Models must predict the same choices. Take all from batches over `pairs`, or none."
         )
+    if 0 < overs.count("actions") < len(sources):
+        raise invalid(("predictions",), "Fit choices of action in one request, and choices of graph in another.")
     trials = _trials(judgments)
     if "actions" in overs:
-        return _with_replays(given, predictions, sources, lines_of, trials)
+        return with_replays(given, predictions, sources, lines_of, trials)
     if not judgments:
         raise invalid(("judgments",), "Give at least one judgment.")
     written, size = {}, 0
     for index, source in sources.items():
-        written[index] = _at(("predictions", index, "batch"), _predictions, source, lines_of, trials, rated)
+        written[index] = at(("predictions", index, "batch"), _predictions, source, lines_of, trials, rated)
         if (size := size + sum(map(_size, written[index]))) > limits.PREDICTIONS:
             raise invalid(("predictions", index), _TOO_MANY)
     if rated:
         return {**given, "predictions": _spliced(predictions, written)}
     for index, row in enumerate(predictions):
         if index not in sources:
-            predictions[index] = _respelled(_at(("predictions", index), as_object, row), index, trials)
+            predictions[index] = _respelled(at(("predictions", index), as_object, row), index, trials)
     judged = {index: _judgments(as_object(row), index, trials) for index, row in enumerate(judgments)}
     return {**given, "predictions": _spliced(predictions, written), "judgments": _spliced(judgments, judged)}
-
-
-def _source(row: Json, rated: bool) -> Json:
-    source: Json = {"over": "links" if rated else "structures"} | _SOURCE.load(row)
-    suited = ("links", "structures") if rated else ("structures", "pairs", "actions")
-    if (over := source["over"]) not in suited:
-        raise invalid(
-            ("over",), f"These judgments are {'ratings' if rated else 'choices'}. Give one of {listing(suited)}."
-        )
-    replayed = over == "actions"
-    for name, belongs in {"model": not replayed, "scale": rated, "participant": replayed, "fold": replayed}.items():
-        if name in source and not belongs:
-            raise invalid(
-                (name,), f"This has no use for {'ratings' if rated else 'choices'} of `{over}`. Leave it out."
-            )
-    if not replayed and "model" not in source:
-        raise invalid(("model",), "This field is required.")
-    if source.get("scale") == "signed" and over != "links":
-        raise invalid(("scale",), "Only a link has a sign. Give 'probability' or 'log_odds'.")
-    return source
 
 
 def _trials(judgments: list[Any]) -> dict[str, _Trial]:
     trials: dict[str, _Trial] = defaultdict(_Trial)
     for index, given in enumerate(judgments):
-        row = _at(("judgments", index), as_object, given)
+        row = at(("judgments", index), as_object, given)
         time, part = (
-            None if row.get(name) in (None, [], {}) else _at(("judgments", index, name), read, row[name])
+            None if row.get(name) in (None, [], {}) else at(("judgments", index, name), read, row[name])
             for name, read in (("time", as_number), ("part", as_label))
         )
         trials[_trial_name(row, ("judgments", index))].asked.setdefault(time and moment(time), {})[part] = None
     return dict(trials)
-
-
-def _read(
-    source: Json, lines_of: BatchReader, trials: Collection[str] | None, add: Callable[[Json, Json], None]
-) -> None:
-    """Hand `add` each line and its result: those of these trials, or all."""
-    lines, seen = lines_of(source["batch"]), set()
-    if lines is None:
-        raise ValidationError(
-            "There is no finished batch with this id. Wait for it, or send it again if it has expired."
-        )
-    for line in lines:
-        if trials is None or str(line["id"]) in trials:
-            seen.add(name := str(line["id"]))
-            try:
-                if line.get("result") is None:
-                    raise ValidationError("failed, so it predicts nothing. Mend it, or leave that trial out.")
-                add(line, line["result"])
-            except ValidationError as error:
-                raise ValidationError(f"Item {shown(name)} {error.args[0]}") from None
-    if missing := set(trials or ()) - seen:
-        raise ValidationError(f"No item has the id {shown(min(missing))}. Add it, or remove that trial's judgments.")
-
-
-def _with_replays(
-    given: Json, predictions: list[Any], sources: dict[int, Json], lines_of: BatchReader, trials: dict[str, _Trial]
-) -> Json:
-    models = [
-        _at(("models", index), _MODEL.load, filled(row)) for index, row in enumerate(as_list(given.get("models", [])))
-    ]
-    if not models:
-        raise invalid(("models",), "Say which `features` each model takes, such as `information_bits` and `waiting`.")
-    wanted = dict.fromkeys(name for model in models for name in model.get("features", [model["model"]]))
-    taken: dict[tuple[str, float], Json] = {}
-    offered: dict[str, None] = {}
-    for index, source in sources.items():
-        if trials and (columns := source.keys() & {"participant", "fold"}):
-            raise invalid(("predictions", index, min(columns)), "With `judgments`, give this in each of them.")
-        replays, where = Replays(source, wanted, trials or None), ("predictions", index, "batch")
-        _at(where, _read, source, lines_of, trials or None, replays.add)
-        predictions[index] = _at(where, replays.prediction)
-        taken |= {(each["trial"], each["time"]): each for each in replays.judgments}
-        offered |= replays.offered
-    if len(sources) == len(predictions) and (name := next((name for name in wanted if name not in offered), None)):
-        advice = suggestion(name, offered) or f" It has {listing(offered)}."
-        raise invalid(("models",), f"The batch has no feature {shown(name)}.{advice}")
-    return {**given, "predictions": predictions, "judgments": given["judgments"] if trials else list(taken.values())}
 
 
 def _predictions(source: Json, lines_of: BatchReader, trials: dict[str, _Trial], rated: bool) -> list[Json]:
@@ -198,7 +128,7 @@ def _predictions(source: Json, lines_of: BatchReader, trials: dict[str, _Trial],
         if size > limits.PREDICTIONS:
             raise ValidationError(f"is too much. {_TOO_MANY}")
 
-    _read(source, lines_of, trials, add)
+    read_lines(source, lines_of, trials, add)
     return rows
 
 
@@ -246,7 +176,7 @@ def _respelled(row: Json, index: int, trials: dict[str, _Trial]) -> Json:
         return row
     where = ("predictions", index, "choice")
     spelled = [
-        spelling(_at(where, trials[name].links, choice)) if name in trials else str(choice)
+        spelling(at(where, trials[name].links, choice)) if name in trials else str(choice)
         for name, choice in zip(cycle(names), choices)
     ]
     return {**row, "choice": spelled}
@@ -258,7 +188,7 @@ def _judgments(row: Json, index: int, trials: dict[str, _Trial]) -> list[Json]:
     if row.get("choice") is None:
         raise invalid(where, "Give the graph that was chosen, or remove this judgment.")
     trial = trials[_trial_name(row, where[:2])]
-    links = _at(where, trial.links, row["choice"])
+    links = at(where, trial.links, row["choice"])
     if not trial.pairs:
         return [{**row, "choice": spelling(links)}]
     return [{**row, "part": _part(pair), "choice": direction(pair, links)} for pair in trial.pairs]
@@ -274,17 +204,10 @@ def _space(hypotheses: bytes) -> Hypotheses:
 
 
 def _trial_name(row: Any, where: tuple[str, int]) -> str:
-    return str(_at((*where, "trial"), as_label, _at(where, as_object, row).get("trial")))
+    return str(at((*where, "trial"), as_label, at(where, as_object, row).get("trial")))
 
 
 def _spliced(rows: list[Any], expansions: dict[int, list[Json]]) -> list[Any]:
     """Each expansion's first record takes the place of its source, and the others go at the end."""
     firsts = [expansions[index][0] if index in expansions else row for index, row in enumerate(rows)]
     return firsts + [row for expansion in expansions.values() for row in expansion[1:]]
-
-
-def _at(where: tuple[str | int, ...], read: Callable[..., Any], *given: Any) -> Any:
-    try:
-        return read(*given)
-    except ValidationError as error:
-        raise invalid(where, error.messages) from None

@@ -30,7 +30,7 @@ class Column(Described):
         self.metadata = {"type": [*each["type"], "array"], "items": dict(each), **self.metadata}
 
     def read(self, value: Any) -> Any:
-        if not isinstance(value, np.ndarray) and list in map(type, value := as_list(value)):
+        if type(value) in (list, dict) and list in map(type, value := as_list(value)):
             value = list(map(lone, value))
         return checked(self.reader, value)
 
