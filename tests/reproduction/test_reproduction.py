@@ -1,5 +1,6 @@
 """The script, with its own service, on made-up studies whose figures can be worked out by hand."""
 
+import itertools
 import math
 import subprocess
 import sys
@@ -27,6 +28,11 @@ def write_active(folder):
             for probe, nodes in enumerate(firings[device] * 2):
                 for step, node in enumerate(nodes):
                     events.append(f"{trial},{node},{1 + 12 * probe + 1.5 * step},{'event' if step else 'intervention'}")
+    # In the second experiment, two people each act in two of a trial's six seconds.
+    for person, (device, graph) in itertools.product((4, 5), GRAPHS.items()):
+        trial = f"{person}-{device}"
+        timelines.append(f"{trial},6,2,p{person},{device},3,reliable,{graph},{graph}")
+        events += [f"{trial},A,0.4,intervention", f"{trial},B,1.9,event", f"{trial},C,{person}.5,intervention"]
     write(folder, events=events, timelines=timelines)
 
 
@@ -51,11 +57,12 @@ def test_made_up_studies_give_their_known_figures(tmp_path):
     write_active(tmp_path / "active")
     write_chain_fork(tmp_path / "chain_fork")
     command = [sys.executable, "-m", "reproduction", tmp_path, "--only", "active", "--only", "chain_fork"]
+    command += ["--only", "choices", "--experiment", "2", "--learners", "2"]
     settings = environment(live_processes=1, bulk_processes=1)
     run = subprocess.run(command, cwd=ROOT, env=settings, capture_output=True, encoding="utf-8", timeout=600)
     assert run.returncode == 0, run.stderr
 
-    accuracies, fits, people, _, chain_fork = map(ours_by_figure, run.stdout.split("### ")[1:])
+    accuracies, fits, people, _, chain_fork, choices, *_, learners = map(ours_by_figure, run.stdout.split("### ")[1:])
     assert set(accuracies) == {"reliable", "unreliable", "acyclic", "cyclic"}
     assert all(float(figure.split()[0]) > 95 for figure in accuracies.values())
     guessing = 8 * 3 * math.log(1 / 4)  # Trials, pairs of nodes, and verdicts on a pair.
@@ -65,3 +72,8 @@ def test_made_up_studies_give_their_known_figures(tmp_path):
     assert people["Random"] == "0 (0)"
     assert people["IO"].endswith("(4)")
     assert chain_fork["Event"].endswith("/ 1.00")
+
+    # Each of 24 windows offers waiting, and activating or blocking three nodes. People waited in two of every three.
+    assert choices["random, BIC"] == f"{2 * 24 * math.log(7):.0f}"
+    assert choices["baseline"].endswith(f"/ {1 / math.log(2 * 6):.2f}")
+    assert "activations: acyclic, cyclic" in learners
