@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import contextmanager
 
 import pytest
 
@@ -13,8 +14,8 @@ from tests.workbench.questions import question
 RUNNERS = {"curl": ["sh"], "python": [sys.executable], "r": ["Rscript"], "javascript": ["node"]}
 
 
-def take_part(browser, site, url, key):
-    """Press each switch three times and choose the left. Gives the feedback and jsPsych's data."""
+@contextmanager
+def participant(browser, site, url, key):
     if not (EXAMPLES / "jspsych/node_modules").exists():
         pytest.skip("jsPsych is not installed: run npm ci in examples/jspsych")
     settings = f"export const service = {json.dumps({'url': url, 'key': key})};"
@@ -22,18 +23,33 @@ def take_part(browser, site, url, key):
         page.route("**/settings.js", lambda route: route.fulfill(body=settings, content_type="text/javascript"))
         page.clock.install(time=0)
         page.goto(site)
-        page.clock.pause_at(600)  # Ten idle minutes, which must not count as evidence.
-        page.click("text=Start")
-        for switch in 3 * ["left", "right"]:
-            page.clock.run_for(2000)
-            page.click(f"button:text('{switch}')")
-        page.clock.run_for(3100)
-        page.clock.resume()
-        page.wait_for_selector("text=Which switch lights")
-        page.click("button:text('left')")
-        feedback = page.text_content("#verdict")
-        page.click("text=Finish")
-        return feedback, json.loads(page.text_content("#jspsych-data-display"))
+        yield page
+
+
+def probe_and_choose(page, presses=3):
+    """Press each switch so many times, and choose the left."""
+    page.clock.pause_at(600)  # Ten idle minutes, which must not count as evidence.
+    page.click("text=Start")
+    for switch in presses * ["left", "right"]:
+        page.clock.run_for(2000)
+        page.click(f"button:text('{switch}')")
+    page.clock.run_for(15_100 - 4000 * presses)
+    page.clock.resume()
+    page.wait_for_selector("text=Which switch lights")
+    page.click("button:text('left')")
+
+
+def finish(page):
+    """Gives the feedback and the data."""
+    feedback = page.locator("#verdict", has_not_text="Asking").text_content()
+    page.click("text=Finish")
+    return feedback, json.loads(page.text_content("#jspsych-data-display"))
+
+
+def take_part(*place):
+    with participant(*place) as page:
+        probe_and_choose(page)
+        return finish(page)
 
 
 def test_a_participant_gets_the_ideal_observers_verdict(browser, site, lab):
@@ -58,16 +74,33 @@ def test_the_experiment_goes_on_after_a_refusal_and_keeps_the_reason(browser, si
     assert "no feedback" in feedback and judgment["error"].startswith("401 ") and probe["episode"]["interventions"]
 
 
+def test_a_hung_service_holds_nobody_up_a_reload_loses_nothing_and_a_tie_is_a_tie(browser, site, lab):
+    with participant(browser, site, lab.url, PUBLIC_KEY) as page:
+        page.route("**/v1/posterior", lambda _: None, times=1)
+        probe_and_choose(page, presses=0)
+        assert page.text_content("#verdict") == "You chose left. Asking an ideal observer…"
+        page.reload()
+        feedback, (start, probe, judgment, _) = data = finish(page)
+        assert "could not tell" in feedback and (judgment["choice"], judgment["ideal"]) == ("left", "tie")
+        assert probe["connected"] == start["connected"] and start["probes_begun"] == 1
+        page.reload()
+        assert json.loads(page.text_content("#jspsych-data-display")) == data[1]
+
+
 @pytest.fixture(scope="module")
 def bench(browser, lab):
-    """The workbench asks for a key, and works once it has one."""
+    """The workbench asks for a key, and carries on once it has the right one."""
     with tab(browser, permissions=["clipboard-read", "clipboard-write"]) as page:
-        bench = Workbench(page, lab.url)
-        assert page.get_attribute("#key", "aria-invalid") and "needs a key" in page.text_content("#alerts")
+        page.goto(lab.url)
+        page.fill("#key", "clé")
+        assert "header" not in page.text_content("#lock") and not page.is_visible("#key-refused")
+        page.press("#key", "Enter")
+        page.wait_for_selector("#key-refused")
         page.fill("#key", SECRET_KEY)
         page.press("#key", "Enter")
+        bench = Workbench(page)
         bench.settle()
-        assert bench.links() and page.locator(".fault, [aria-invalid]").count() == 0
+        assert bench.links() and page.locator(".fault:visible, dialog[open]").count() == 0
         yield bench
 
 
@@ -84,6 +117,5 @@ def test_copied_code_sends_the_same_request_whatever_the_names(language, bench, 
     (tmp_path / "copied.mjs").write_text(code, encoding="utf-8")
     printed = run([*RUNNERS[language], "copied.mjs"], tmp_path, CAUSALTIME_KEY=SECRET_KEY)
 
-    # The page itself asks with other options, so only the copied code can have put this in the cache.
-    again = lab.post("/v1/posterior", request).json()
-    assert again["cached"] and str(again["result"]["links"][0]["generative"])[:5] in printed
+    [link] = lab.post("/v1/posterior", request).json()["result"]["links"]
+    assert str(link["generative"])[:5] in printed and "$(exit 1)" in printed

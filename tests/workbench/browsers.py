@@ -23,12 +23,16 @@ def chromium():
         browser.close()
 
 
-@pytest.fixture(scope="module")
-def browser():
+def chromium_or_skip():
     if not CHROMIUM:
         pytest.skip("chromium is not on PATH, so nothing is tested in a browser")
     with chromium() as launched:
         yield launched
+
+
+@pytest.fixture(scope="module")
+def browser():
+    yield from chromium_or_skip()
 
 
 @contextmanager

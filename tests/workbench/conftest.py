@@ -1,20 +1,31 @@
 import pytest
 
-from tests.workbench.browsers import browser, tab
+from tests.workbench.browsers import chromium_or_skip, tab
 from tests.workbench.driver import Workbench
 
-__all__ = ["browser"]
+
+@pytest.fixture(scope="package")
+def browser():
+    yield from chromium_or_skip()
 
 
-@pytest.fixture(scope="module")
-def shared_tab(browser):
+@pytest.fixture(scope="package")
+def shared_bench(browser, embedded):
     """Opening a tab takes longer than most tests."""
-    with tab(browser) as page:
-        yield page
+    with tab(browser, reduced_motion="reduce") as page:
+        yield Workbench(page, embedded.url + "/")
 
 
 @pytest.fixture
-def bench(shared_tab, embedded):
-    yield Workbench(shared_tab, embedded.url + "/")
-    shared_tab.unroute_all()
-    shared_tab.evaluate("sessionStorage.clear()")
+def bench(shared_bench):
+    """With whatever the last test left on the page."""
+    yield shared_bench
+    shared_bench.page.unroute_all()
+    shared_bench.page.evaluate(
+        """() => {
+            for (const button of document.querySelectorAll("dialog[open] .buttons :first-child")) button.click();
+            document.querySelector("#tool input").click();
+            document.querySelector("#question details").open = false;
+            scrollTo(0, 0);
+        }"""
+    )

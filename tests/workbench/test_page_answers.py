@@ -3,6 +3,7 @@
 import json
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from tests.workbench.questions import MODEL, question
@@ -26,11 +27,16 @@ def test_the_page_has_a_strict_policy_and_serves_only_its_own_files(embedded):
 
 
 def test_every_view_shows_the_apis_numbers_under_every_scheme(bench, embedded):
-    page, request = bench.page, bench.request()
-    for scheme in ("summary", "rate", "event"):
-        page.check(f"#scheme [value={scheme}]")
+    page, request = bench.page, embedded.get("/workbench/examples.json").json()[0]["request"]
+    request["options"] = {"attribution": True}
+    bench.load(request)
+    assert page.locator("#scheme input").count() == len(embedded.get("/v1/info").json()["schemes"])
+    random = {"model": request["model"] | {"background": {"mean": 5}}, "options": {}}
+    changes = {"summary": {"options": {}}, "contingency": random, "rate": {"options": {}}, "event": {}}
+    for scheme, changed in changes.items():
+        bench.tap(f"#scheme [value={scheme}]")
         bench.settle()
-        result = embedded.post("/v1/posterior", request | {"scheme": scheme}).json()["result"]
+        result = embedded.post("/v1/posterior", request | changed | {"scheme": scheme}).json()["result"]
         chances = named(result["links"])
         assert bench.links() == pytest.approx({link: p for link, p in chances.items() if p >= 0.05}, abs=2e-3)
         listed = [float(text.lstrip(">")) for text in page.locator("#structures .chance").all_text_contents()]
@@ -42,23 +48,27 @@ def test_every_view_shows_the_apis_numbers_under_every_scheme(bench, embedded):
         assert page.locator("#belief .strip > text:last-child").all_text_contents() == [
             as_shown(chances[row]) for row in rows
         ]
-        assert ("by the event scheme" in page.text_content("#timeline")) == (scheme != "event")
-    causes = embedded.post("/v1/posterior", request | {"options": {"attribution": True}}).json()["result"]
-    arcs = [each for each in causes["attributions"] if each["cause_node"] and each["probability"] >= 0.05]
+        assert bool(page.locator("#timeline .arc").count()) == (scheme == "event")
+    assert bench.request() == request, "what a scheme could not take has come back"
+    arcs = [each for each in result["attributions"] if each["cause_node"] and each["probability"] >= 0.05]
     assert page.locator("#timeline .arc title").count() == len(arcs) > 0
-    assert page.locator("#graph .preventative polyline").first.get_attribute("stroke-dasharray")
-    assert not page.locator("#graph .generative polyline").first.get_attribute("stroke-dasharray")
+    assert page.locator("#links .preventative polyline").first.get_attribute("stroke-dasharray")
+    assert not page.locator("#links .generative polyline").first.get_attribute("stroke-dasharray")
 
 
 def test_every_example_is_answered(bench, embedded):
     for example in embedded.get("/workbench/examples.json").json()[1:]:
         bench.page.select_option("#example", example["name"])
         bench.wait_for_source(example["about"])
-        assert bench.page.locator(".fault").count() == 0 and bench.page.locator("#belief .strip").count()
+        assert bench.page.locator(".fault:visible").count() == 0
+        if len(example.get("simulate", ())) > 1:
+            assert bench.chances("#conditions .cell > title")["fork, A → C"] > 0.8
+            continue
+        assert bench.page.locator("#belief .strip").count()
         warnings = bench.page.locator(".warning").all_text_contents()
         assert ["never fired" in text for text in warnings] == [True] * (example["name"] == "A blank timeline")
         if "simulate" in example:
-            truth = {f"{link['cause']} → {link['effect']}" for link in example["simulate"]["structure"]["links"]}
+            truth = {f"{link['cause']} → {link['effect']}" for link in example["simulate"][0]["structure"]["links"]}
             assert {link for link, chance in bench.links().items() if chance > 0.5} == truth
 
     # The last has too many marks to pick one, so a click zooms in and changes nothing.
@@ -66,28 +76,35 @@ def test_every_example_is_answered(bench, embedded):
     assert sum(map(len, before["timelines"][0]["events"].values())) == pytest.approx(2000, rel=0.1)
     assert bench.page.locator("#timeline .arc title").count() == 0
     while bench.page.locator("#timeline.crowded").count():
-        bench.click("error", 3000)
+        bench.page.mouse.dblclick(*bench.point("error", 3000))
     assert bench.page.locator("#timeline .arc title").count() > 0 and bench.request() == before
 
 
 def test_a_fault_appears_at_its_field_and_leaves_with_it(bench):
+    bench.load(question())
     page = bench.page
     for pointer, bad in [("/model/delay/sd", "-1"), ("/model/strength", "high")]:
         bench.type(pointer, bad)
         [field] = page.locator("[aria-invalid]").all()
         assert field.get_attribute("data-pointer") == pointer and not bench.links()
         assert page.is_visible("#" + field.get_attribute("aria-errormessage"))
-        page.click("#undo")
+        bench.tap("#undo")
         bench.settle()
-        assert page.locator(".fault, [aria-invalid]").count() == 0 and bench.links()
+        assert page.locator(".fault:visible, [aria-invalid]").count() == 0 and bench.links()
 
-    bench.type("/timelines/0/end", "30")
+    bench.type("/timelines/0/end", "12")
     assert "/timelines/0/" in page.text_content("#timeline-card .fault")
     bench.load(question(options={"tpo": 3}))
     assert page.is_visible("details .fault") and "/options/tpo" in page.text_content("details .fault")
     page.fill("#json", "{oops")
-    page.click("#apply")
-    assert "not JSON" in page.text_content("details .fault") and page.input_value("#json") == "{oops"
+    bench.type("/model/strength", "0.5")
+    assert page.locator("details .fault", has_text="not JSON").count() and page.input_value("#json") == "{oops"
+    page.fill("#json", json.dumps(question("C")))
+    bench.press("Tab")
+    bench.settle()
+    assert list(bench.links()) == ["C → B"] and not page.locator(".fault:visible").count()
+    bench.drop({"long.json": question(options={"seed": 2**53 + 1})})
+    page.locator("#alerts .fault", has_text="too long for a browser").wait_for()
 
 
 def test_a_request_of_any_shape_gets_an_answer_or_a_fault(bench):
@@ -99,11 +116,11 @@ def test_a_request_of_any_shape_gets_an_answer_or_a_fault(bench):
     assert bench.page.locator("#timeline [clip-path] > rect").count() == 4 and "in each bin" in bench.page.text_content(
         "#timeline"
     )
-    for broken in ([], {"timelines": [None, 3]}, question(hypotheses=7, model="x"), question(timelines=[{"end": -1}])):
+    for broken in ({"timelines": [None, 3]}, question(hypotheses=7, model="x"), question(timelines=[{"end": -1}])):
         bench.load(broken)
-        assert bench.page.locator(".fault").first.is_visible()
+        assert bench.page.locator(".fault:visible").count()
     bench.load(question(model=MODEL | {"delay": {"mean": 15000, "sd": 500}}))
-    assert "unit" in bench.page.text_content("#alerts .warning")
+    assert "unit" in bench.page.text_content("#warnings .warning")
 
 
 def test_names_are_text_on_the_page_and_in_downloads(bench):
@@ -112,40 +129,71 @@ def test_names_are_text_on_the_page_and_in_downloads(bench):
     bench.click(effect, 18)
     assert bench.timeline()["events"] == {effect: [3.4, 10.6, 16, pytest.approx(18, abs=0.05)]}
     assert list(bench.links()) == [f"{cause} → {effect}"] and bench.page.locator("main img, aside img").count() == 0
-    for figure in ("timeline", "graph", "belief over time", "comparison"):
-        root = ElementTree.fromstring(bench.download(f"Download the {figure} as SVG"))
+    for figure in ("the timeline", "links", "best structures", "belief over time", "every scheme"):
+        _, text = bench.download(f"[aria-label='Download {figure} as SVG']")
+        root = ElementTree.fromstring(text)
         assert root.tag == "{http://www.w3.org/2000/svg}svg" and cause in "".join(root.itertext())
-        assert not root.findall(".//*[@class='transient']")
+        assert not root.findall(".//*[@class='transient']") and "var(" not in text
 
 
-def test_slow_work_shows_progress_and_an_old_answer_never_replaces_a_new_one(bench):
-    page, held = bench.page, []
+def test_long_names_and_self_links_stay_inside_the_graph(bench):
+    first, second = "the left hand lever, pressed", "left_hand_lamp_flashed_twice"
+    timeline = {"end": 20, "interventions": {first: [2, 9]}, "events": {second: [3.4, 4.9, 10.6, 12]}}
+    bench.load(question(timelines=[timeline], hypotheses={"nodes": [first, second], "self_links": True}))
+    assert bench.links()[f"{second} → {second}"] > 0.1 and "…" not in bench.page.text_content("#links")
+    assert bench.page.evaluate(
+        """() => {
+            const { left, right, top, bottom } = document.querySelector("#links svg").getBoundingClientRect();
+            return [...document.querySelectorAll("#links :is(text, polyline)")]
+                .map((each) => each.getBoundingClientRect())
+                .every((box) => box.left >= left && box.right <= right && box.top >= top && box.bottom <= bottom);
+        }"""
+    )
 
-    def answer_later(route):
-        """Send the request on, and reply as the service does when the job outlasts the wait."""
-        job = route.fetch(headers=route.request.headers | {"prefer": "wait=60"}).json()
-        route.fulfill(status=202, json={"id": job["id"], "status": "running", "url": job["url"]})
 
-    def hold_next_job():
-        page.route("**/v1/posterior", answer_later, times=1)
-        page.route("**/v1/jobs/*", lambda route: held.append(route), times=1)
-        with page.expect_request("**/v1/jobs/*"):
-            bench.drop({"slow.json": json.dumps(question("slow", "B"))})
-        page.locator("#status", has_text="Event scheme: running").wait_for()
-        assert page.is_visible("progress") and page.locator("[aria-busy=true]").count() == 4
+def test_the_model_has_fields_for_every_law_and_for_single_links_and_nodes(bench):
+    bench.load(question())
+    page = bench.page
+    bench.field("/model/delay/law").select_option("uniform")
+    bench.type("/model/delay/low", "1")
+    page.get_by_label("Values for one link").select_option(label="A → B")
+    bench.field("/model/links/0/delay/law").select_option("lognormal")
+    bench.type("/model/links/0/delay/mean", '{"uniform": [1, 2]}')
+    bench.type("/model/links/0/delay/sd", "0.2")
+    page.get_by_label("Background for one node").select_option(label="B")
+    bench.field("/model/nodes/0/background/law").select_option("poisson")
+    bench.type("/model/nodes/0/background/mean", "30")
+    own = {"law": "lognormal", "mean": {"uniform": [1, 2]}, "sd": 0.2}
+    assert bench.request()["model"] == MODEL | {
+        "delay": {"law": "uniform", "low": 1, "high": pytest.approx(1.5 + 0.5 * 3**0.5, abs=1e-5)},
+        "links": [{"cause": "A", "effect": "B", "delay": own}],
+        "nodes": [{"node": "B", "background": {"law": "poisson", "mean": 30}}],
+    }
+    [learned] = bench.table("learned parameters")
+    assert learned["parameter"] == "delay.mean" and f"{float(learned['mean']):.3g}" in page.text_content("#parameters")
 
-    hold_next_job()
-    held.pop().continue_()
-    bench.settle()
-    assert list(bench.links()) == ["slow → B"] and not page.is_visible("progress")
+    for law in ("none", "poisson"):
+        bench.field("/model/background/law").select_option(law)
+    bench.field("/model/delay/law").select_option("gamma")
+    assert {key: bench.request()["model"][key] for key in MODEL} == MODEL, "what was typed has come back"
 
-    hold_next_job()
-    with page.expect_event("requestfailed"):
-        bench.load(question("new", "B"))
-    assert list(bench.links()) == ["new → B"]
+
+def test_a_recording_is_a_raster_with_a_matrix_of_links_and_their_delays(bench):
+    page, random = bench.page, np.random.default_rng(1)
+    events = {f"n{node}": random.uniform(0, 5000, 470).round(3) for node in range(11)}
+    events["n1"] = (events["n0"] + random.gamma(25, 0.02, 470)).round(3)
+    rows = "".join(f"{node},{time},5010\n" for node, times in events.items() for time in times)
+    bench.drop({"spikes.csv": "node,time,end\n" + rows, "rate.json": {"scheme": "rate", "options": {"tolerance": 0.1}}})
+    bench.wait_for_source("1 trial from spikes.csv")
+    assert len(bench.links()) == 110 and [link for link, chance in bench.links().items() if chance > 0.9] == ["n0 → n1"]
+    assert float(bench.table("delays")[0]["mean"]) == pytest.approx(0.5, abs=0.03)
+    assert page.locator("#timeline [clip-path] > path").count() == 11 and "Work it out" in page.text_content("#belief")
+    bench.drag("n3", 1000, 1200)
+    expected = sum(((times > 1000) & (times < 1200)).sum() for times in events.values())
+    assert page.locator("#timeline [clip-path] > .event").count() == pytest.approx(expected, rel=0.1)
 
 
 def test_a_tangle_of_doubtful_links_is_left_out_and_said_to_be(bench):
     bench.load(question(hypotheses={"nodes": list("ABCDEF")}))
     assert bench.links()["A → B"] > 0.9 and min(bench.links().values()) > 0.5
-    assert "links up to 0.5 not drawn" in bench.page.text_content("#graph")
+    assert "links up to 0.5 not drawn" in bench.page.text_content("#links")

@@ -1,4 +1,4 @@
-// Numbers, links and requests as people read them.
+// Numbers and requests as people read them.
 
 /** A chance is shown as 0 or 1 only if it is. */
 export function chance(value) {
@@ -6,12 +6,15 @@ export function chance(value) {
   return value < 0.005 ? "<0.01" : value > 0.995 ? ">0.99" : value.toFixed(2);
 }
 
+/** In a large space every structure may be improbable, and they must still be told apart. */
+export const share = (value) => (value > 0 && value < 0.005 ? value.toExponential(0) : chance(value));
+
 export const rounded = (value, digits = 3) => String(Number(value.toPrecision(digits)));
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
-export const arrow = (relation) => (relation === "preventative" ? "⊣" : "→");
-export const linkName = ({ cause, effect, relation }) => `${cause} ${arrow(relation)} ${effect}`;
+export const listing = (names, most = 3) =>
+  names.length > most ? `${names.slice(0, most - 1).join(", ")} and ${names.length - most + 1} more` : names.join(", ");
 
 /** JSON with short objects and lists of numbers on one line. `atom` writes keys and plain values. */
 export function pretty(value, atom = (each) => JSON.stringify(each), indent = "") {

@@ -1,32 +1,47 @@
-// Starts each panel. They hear of changes in this order, so the request leaves before anything is drawn.
+// Starts each part. They hear of changes in this order, so a question leaves and is stored before anything is drawn.
 
-import { credentials } from "./api.js";
-import { $ } from "./dom.js";
-import { attempt } from "./faults.js";
-import { ask, startAnswers } from "./panels/answers.js";
+import { commitFields } from "./dom.js";
+import { startInquiries } from "./inquiry.js";
+import { startAnswers } from "./panels/answers.js";
+import { startCode } from "./panels/code.js";
 import { startEditor } from "./panels/editor.js";
-import { showCode, startExports } from "./panels/exports.js";
+import { startHeader } from "./panels/header.js";
+import { startHypotheses } from "./panels/hypotheses.js";
 import { startImporter } from "./panels/importer.js";
-import { startNodes } from "./panels/nodes.js";
-import { startSettings } from "./panels/settings.js";
+import { startJson } from "./panels/json.js";
+import { startModel } from "./panels/model.js";
 import { startSimulator } from "./panels/simulator.js";
-import { startSources } from "./panels/sources.js";
+import { firstExample, startSources } from "./panels/sources.js";
+import { startStatus } from "./panels/status.js";
+import { startStudy } from "./panels/study.js";
+import { startTrials } from "./panels/trials.js";
 import { startViewport } from "./panels/viewport.js";
+import { startScoring } from "./scoring.js";
+import { restore, startStorage } from "./storage.js";
+import { amend, refresh } from "./store.js";
 
-$("#key").value = credentials.key;
-$("#key").addEventListener("change", ({ target }) => {
-  credentials.key = target.value.trim();
-  sessionStorage.setItem("key", credentials.key);
-  showCode();
-  ask();
-});
+if (!(await restore())) amend(firstExample());
 
-startAnswers();
+startInquiries();
+startScoring();
+startStorage();
+startHeader();
+startSources();
+startHypotheses();
+startModel();
+startJson();
+startTrials();
+startStudy();
 startViewport();
 startEditor();
-startSettings();
-startNodes();
+startAnswers();
+startCode();
 startImporter();
 startSimulator();
-startExports();
-attempt(startSources);
+startStatus();
+refresh();
+
+addEventListener("beforeunload", commitFields);
+// Leaving cancelled whatever was under way, so a page that the browser brings back as it was would wait for ever.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+new ResizeObserver(() => requestAnimationFrame(refresh)).observe(document.querySelector("main"));

@@ -1,57 +1,119 @@
-// A timeline as a flat list of marks, {kind, node, time}, which is easier to draw and edit. A block also has `until`.
+// A timeline as it is drawn and edited. A mark is {kind, node, time}, and a block also has `until`.
 
-import { isRecord, list, lone, record } from "./request.js";
+import { list, lone, record } from "./request.js";
 
-const KINDS = ["interventions", "events", "blocks"];
+export const POINTS = ["interventions", "events"];
+const KINDS = [...POINTS, "blocks"];
+export const NOUNS = { events: "event", interventions: "intervention", blocks: "block" };
+const BY_NODE = [...KINDS, "counts", "at_risk"];
+
 const finite = (value, otherwise) => (Number.isFinite(lone(value)) ? lone(value) : otherwise);
+const spans = (value) => (Array.isArray(list(value)[0]) || !list(value).length ? list(value) : [value]);
+const entriesOf = (timeline, kind) => Object.entries(record(record(timeline)[kind]));
 
-export function readTimeline(given) {
-  const timeline = record(given);
-  const series = (kind) => Object.entries(record(timeline[kind]));
-  const spans = (value) => (Array.isArray(list(value)[0]) ? value : [value]).map(list);
-  const marks = [
-    ...["interventions", "events"].flatMap((kind) =>
-      series(kind).flatMap(([node, times]) => list(times).map((time) => ({ kind, node, time }))),
-    ),
-    ...series("blocks").flatMap(([node, blocks]) =>
-      spans(blocks).map(([time, until]) => ({ kind: "blocks", node, time, until: finite(until, time) })),
-    ),
-  ].filter((mark) => Number.isFinite(mark.time));
-  marks.sort((first, second) => first.time - second.time);
-  const counts = new Map(series("counts").map(([node, bins]) => [node, list(bins).map((bin) => finite(bin, 0))]));
-  const start = finite(timeline.start, 0);
-  const end = finite(timeline.end, start);
-  return { start, end: end > start ? end : Math.max(start, marks.at(-1)?.time ?? start) + 1, marks, counts };
+/** Nothing is changed in place, so what was made of an object holds for as long as the object does. */
+function remembered(make) {
+  const made = new WeakMap();
+  return (given) => {
+    if (typeof given !== "object" || given === null) return make(given);
+    if (!made.has(given)) made.set(given, make(given));
+    return made.get(given);
+  };
 }
 
-export function withMarks(given, marks) {
-  const timeline = { ...record(given) };
-  const sorted = marks.toSorted((first, second) => first.time - second.time);
-  for (const kind of KINDS) {
-    // A Map, since a node may be named "constructor".
-    const byNode = new Map();
-    for (const { node, time, until } of sorted.filter((mark) => mark.kind === kind)) {
-      if (!byNode.has(node)) byNode.set(node, []);
-      byNode.get(node).push(kind === "blocks" ? [time, until] : time);
-    }
-    if (byNode.size) timeline[kind] = Object.fromEntries(byNode);
-    else delete timeline[kind];
+const sortedTimes = remembered((times) => Float64Array.from(list(times).map(lone).filter(Number.isFinite)).sort());
+
+/**
+ * `lanes` has each node's sorted `events` and `interventions`, and its `blocks`. `from` and `to` take in the watch,
+ * which runs from `start` to `end`, and any marks outside it.
+ */
+export const readTimeline = remembered((given) => {
+  const lanes = new Map();
+  const lane = (node) =>
+    lanes.get(node) ?? lanes.set(node, { events: [], interventions: [], blocks: [], counts: [] }).get(node);
+  for (const kind of POINTS) for (const [node, times] of entriesOf(given, kind)) lane(node)[kind] = sortedTimes(times);
+  for (const [node, blocks] of entriesOf(given, "blocks")) {
+    lane(node).blocks = spans(blocks)
+      .map((span) => list(span).map(lone))
+      .filter((span) => span.length === 2 && span.every(Number.isFinite));
   }
+  for (const [node, bins] of entriesOf(given, "counts")) lane(node).counts = list(bins).map((bin) => finite(bin, 0));
+  const start = finite(record(given).start, 0);
+  const end = finite(record(given).end, start);
+  let [from, to, size] = [start, end, 0];
+  for (const each of lanes.values()) {
+    const extremes = [...POINTS.flatMap((kind) => [each[kind][0], each[kind].at(-1)]), ...each.blocks.flat()];
+    for (const time of extremes) [from, to] = [Math.min(from, time ?? from), Math.max(to, time ?? to)];
+    size += KINDS.reduce((sum, kind) => sum + each[kind].length, 0);
+  }
+  if (to <= from) to = from + Math.max(1, Math.abs(from) / 1e6);
+  return { start, end: end > start ? end : to, from, to, lanes, size };
+});
+
+export const sizeOf = (timelines) => timelines.reduce((sum, each) => sum + readTimeline(each).size, 0);
+export const nodesIn = (timeline) => BY_NODE.flatMap((kind) => entriesOf(timeline, kind).map(([node]) => node));
+
+/** How many of these sorted times come before this one; with `orAt`, or at it. */
+export function countBefore(times, time, orAt) {
+  let [low, high] = [0, times.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (times[middle] < time || (orAt && times[middle] === time)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** A lane's marks that touch this span, in order of time. */
+export function marksOn({ lanes }, node, from = -Infinity, to = Infinity, kinds = KINDS) {
+  const lane = lanes.get(node);
+  const ofKind = (kind) =>
+    kind === "blocks"
+      ? lane.blocks.filter((span) => span[0] <= to && span[1] >= from).map(([time, until]) => ({ time, until }))
+      : Array.from(lane[kind].slice(countBefore(lane[kind], from), countBefore(lane[kind], to, true)), (time) => ({
+          time,
+        }));
+  const marks = lane ? kinds.flatMap((kind) => ofKind(kind).map((mark) => ({ kind, node, ...mark }))) : [];
+  return marks.sort((first, second) => first.time - second.time);
+}
+
+export const sameMark = (one, other) => ["kind", "node", "time", "until"].every((key) => one[key] === other?.[key]);
+export const hasMark = (timeline, mark) =>
+  marksOn(timeline, mark.node, mark.time, mark.time).some((each) => sameMark(each, mark));
+
+/** With one mark taken out and one put in, either of which may be missing. All else stays as it was given. */
+export function withMark(given, removed, added) {
+  const { kind, node } = removed ?? added;
+  const byNode = new Map(entriesOf(given, kind)); // A Map, since a node may be named "__proto__".
+  const series = [...(kind === "blocks" ? spans : list)(byNode.get(node))];
+  const written = ({ time, until }) => (kind === "blocks" ? [time, until] : time);
+  if (removed) {
+    const [time, until] = list(written(removed));
+    const place = series.findIndex((each) => lone(list(each)[0]) === time && lone(list(each)[1]) === until);
+    if (place >= 0) series.splice(place, 1);
+  }
+  if (added) series.splice(series.findLastIndex((each) => list(each)[0] <= added.time) + 1, 0, written(added));
+  if (series.length) byNode.set(node, series);
+  else byNode.delete(node);
+  return withSeries(given, kind, [...byNode]);
+}
+
+/** With all of one kind replaced by these [node, series]. */
+export function withSeries(given, kind, entries) {
+  const timeline = { ...record(given), [kind]: Object.fromEntries(entries) };
+  if (!entries.length) delete timeline[kind];
   return timeline;
 }
 
-/** The request with a node's series renamed in every timeline, or removed if there is no new name. */
-export function withSeriesRenamed(request, name, newName) {
-  const renamed = (byNode) =>
-    Object.entries(byNode)
-      .map(([node, series]) => [node === name ? newName : node, series])
-      .filter(([node]) => node !== undefined);
-  const timelines = request.timelines.map((given) => {
-    const timeline = { ...given };
-    for (const kind of [...KINDS, "counts", "at_risk"]) {
-      if (isRecord(timeline[kind])) timeline[kind] = Object.fromEntries(renamed(timeline[kind]));
-    }
-    return timeline;
-  });
-  return { ...request, timelines };
-}
+export const cleared = (given) => BY_NODE.reduce((timeline, kind) => withSeries(timeline, kind, []), given);
+
+/** With a node's series renamed, or removed if there is no new name. */
+export const withSeriesRenamed = (given, name, newName) =>
+  BY_NODE.filter((kind) => Object.hasOwn(record(record(given)[kind]), name)).reduce((timeline, kind) => {
+    const renamed = entriesOf(given, kind).map(([node, series]) => [node === name ? newName : node, series]);
+    return withSeries(
+      timeline,
+      kind,
+      renamed.filter(([node]) => node !== undefined),
+    );
+  }, given);

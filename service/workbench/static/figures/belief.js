@@ -1,23 +1,9 @@
 // How the chance of each link moved as the evidence came in. Each link has a strip of its own, from 0 to 1.
 
 import { hint, svg } from "../dom.js";
-import { chance, linkName } from "../format.js";
-import {
-  COLOURS,
-  DASHES,
-  caption,
-  chancesIn,
-  figure,
-  inReadingOrder,
-  keyOf,
-  line,
-  linkLabel,
-  relationsIn,
-  text,
-  textWidth,
-  timeAxis,
-  tooltip,
-} from "./drawing.js";
+import { chance } from "../format.js";
+import { chancesIn, inReadingOrder, keyOf, linkName, relationsIn } from "../links.js";
+import { COLOURS, DASHES, INK, caption, figure, line, linkLabel, text, timeAxis, tooltip, widest } from "./drawing.js";
 
 const MOST_LINKS = 10;
 const GAP = 7;
@@ -30,10 +16,10 @@ export function drawBelief(trajectory, width) {
     chance: chances.at(-1).get(keyOf(link)) ?? 0,
   }));
   const shown = inReadingOrder(links, MOST_LINKS);
-  const labels = shown.map((link) => linkLabel(link, width / 3));
+  const labels = shown.map((link) => linkLabel(link, width * 0.42));
   const height = Math.max(20, Math.min(130, 184 / shown.length - GAP));
   const scaled = height > 50;
-  const [left, right] = [Math.max(26, ...labels.map(textWidth)) + (scaled ? 26 : 14), width - 44];
+  const [left, right] = [Math.max(26, widest(labels)) + (scaled ? 26 : 14), width - 44];
   const from = trajectory[0].time;
   const to = trajectory.length > 1 ? trajectory.at(-1).time : from + 1;
   const x = (time) => left + ((time - from) / (to - from)) * (right - left);
@@ -49,7 +35,7 @@ export function drawBelief(trajectory, width) {
       "g",
       { class: "strip" },
       tooltip(linkName(link)),
-      svg("rect", { x: left, y: y(1), width: right - left, height, fill: "#1c2733", "fill-opacity": 0.045 }),
+      svg("rect", { x: left, y: y(1), width: right - left, height, fill: INK, "fill-opacity": 0.045 }),
       height > 60 && line(left, y(0.5), right, y(0.5)),
       svg("polygon", {
         points: `${left},${y(0)} ${points} ${x(trajectory.at(-1).time)},${y(0)}`,

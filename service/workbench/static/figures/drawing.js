@@ -1,12 +1,12 @@
-// What the figures share. They are styled by attributes, so a downloaded figure needs no style sheet.
+// What the figures share. They are styled by attributes, so a downloaded figure needs only its colours filled in.
 
 import { svg } from "../dom.js";
-import { arrow } from "../format.js";
+import { arrow } from "../links.js";
 
-export const INK = "#1c2733";
-export const MUTED = "#5b6875";
-export const LINE = "#dde2e8";
-export const COLOURS = { generative: "#0b6aa8", preventative: "#c2410c" };
+export const [INK, MUTED, EDGE, LINE, FAINT, PAPER] = ["ink", "muted", "edge", "line", "faint", "paper"].map(
+  (name) => `var(--${name})`,
+);
+export const COLOURS = { generative: "var(--generative)", preventative: "var(--preventative)" };
 export const DASHES = { generative: null, preventative: "7 4" };
 
 const FONT = "Helvetica, Arial, sans-serif";
@@ -14,15 +14,33 @@ const ruler = Object.assign(document.createElement("canvas").getContext("2d"), {
 
 export const textWidth = (words) => ruler.measureText(words).width;
 
+export const widest = (labels) => labels.reduce((most, label) => Math.max(most, textWidth(label)), 0);
+
+/** Cut in the middle, since long names often differ only at the end. */
 export function shortened(words, width) {
   if (textWidth(words) <= width) return words;
-  const letters = [...words].slice(0, 60);
-  while (letters.length > 1 && textWidth(`${letters.join("")}…`) > width) letters.pop();
-  return `${letters.join("")}…`;
+  const letters = [...words];
+  const cut = (kept) =>
+    `${letters.slice(0, Math.ceil(kept * 0.6)).join("")}…${letters.slice(letters.length - Math.floor(kept * 0.4)).join("")}`;
+  let kept = Math.min(letters.length - 1, Math.ceil(width / 3));
+  while (kept > 1 && textWidth(cut(kept)) > width) kept--;
+  return cut(kept);
 }
 
-export const linkLabel = ({ cause, effect, relation }, width) =>
-  `${shortened(cause, width / 2 - 10)} ${arrow(relation)} ${shortened(effect, width / 2 - 10)}`;
+/** In one line if it fits, and otherwise in two. */
+export function wrapped(words, width) {
+  if (textWidth(words) <= width) return [words];
+  const middle = words.length / 2;
+  const breaks = [...words.matchAll(/[\s_./-](?=.)|\p{Ll}(?=\p{Lu})/gu)].map((found) => found.index + found[0].length);
+  const at = breaks.sort((first, second) => Math.abs(first - middle) - Math.abs(second - middle))[0];
+  return (at ? [words.slice(0, at).trimEnd(), words.slice(at)] : [words]).map((part) => shortened(part, width));
+}
+
+/** A short name leaves its room to a long one. */
+export function linkLabel({ cause, effect, relation }, width) {
+  const room = (other) => width - 22 - Math.min(textWidth(other), width / 2 - 11);
+  return `${shortened(cause, room(effect))} ${arrow(relation)} ${shortened(effect, room(cause))}`;
+}
 
 export const figure = (width, height, label, ...children) =>
   svg(
@@ -45,6 +63,11 @@ export const caption = (x, y, words, anchor) =>
   text(x, y, words, { fill: MUTED, "font-size": 12, "text-anchor": anchor });
 export const line = (x1, y1, x2, y2, stroke = LINE, attributes = {}) =>
   svg("line", { x1, y1, x2, y2, stroke, ...attributes });
+/** Lines of a name, centred on `y`, with the whole name as a tooltip. */
+export const nameLabel = (x, y, lines, name, anchor) =>
+  lines.map((words, index) =>
+    text(x, y + 13 * (index - (lines.length - 1) / 2), words, { "text-anchor": anchor }, tooltip(name)),
+  );
 export const tooltip = (words) => svg("title", {}, words);
 
 /** A row of [symbol, words] from the left, wrapping at `right`. Each symbol is drawn about the origin. */
@@ -82,32 +105,8 @@ export function timeAxis(from, to, x, top, bottom) {
   const room = Math.max(140, 2.5 * textWidth(String(Math.round(to))) + 30);
   const step = roundStep(((to - from) * room) / (x(to) - x(from)));
   const first = Math.ceil(from / step - 1e-9);
-  return Array.from({ length: Math.floor(to / step + 1e-9) - first + 1 }, (_, index) => {
+  return Array.from({ length: Math.min(100, Math.floor(to / step + 1e-9) - first + 1) }, (_, index) => {
     const time = snapped((first + index) * step, step);
-    return [line(x(time), top, x(time), bottom + 4, "#edf0f3"), caption(x(time), bottom + 14, String(time), "middle")];
+    return [line(x(time), top, x(time), bottom + 4, FAINT), caption(x(time), bottom + 14, String(time), "middle")];
   });
 }
-
-/** A result's links as one record for each relation that has a chance, likeliest first. */
-export const relationsIn = (links) =>
-  links
-    .flatMap((link) =>
-      Object.keys(COLOURS).map((relation) => ({
-        cause: link.cause,
-        effect: link.effect,
-        relation,
-        chance: link[relation],
-      })),
-    )
-    .filter((link) => link.chance > 0)
-    .sort((first, second) => second.chance - first.chance);
-
-/** The likeliest few, sorted by name so that a row stays where it is as the evidence changes. */
-export const inReadingOrder = (links, most) =>
-  links
-    .toSorted((first, second) => second.chance - first.chance)
-    .slice(0, most)
-    .sort((first, second) => keyOf(first).localeCompare(keyOf(second), "en", { numeric: true }));
-
-export const keyOf = ({ cause, effect, relation }) => JSON.stringify([cause, effect, relation]);
-export const chancesIn = (links) => new Map(relationsIn(links).map((link) => [keyOf(link), link.chance]));

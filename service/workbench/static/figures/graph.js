@@ -1,39 +1,48 @@
 // The graph of link probabilities. A preventative link is dashed and ends in a bar, so colour is not needed.
 
 import { svg } from "../dom.js";
-import { chance, linkName } from "../format.js";
+import { chance } from "../format.js";
+import { linkName, relationsIn } from "../links.js";
 import {
   COLOURS,
   DASHES,
+  FAINT,
   INK,
+  PAPER,
   caption,
   figure,
   legend,
-  relationsIn,
-  shortened,
+  nameLabel,
   text,
-  textWidth,
   tooltip,
+  widest,
+  wrapped,
 } from "./drawing.js";
 
 const LEAST_DRAWN = 0.05;
-const HALF_HEIGHT = 15;
+const HALF_HEIGHT = 17;
+const LOOP = 62;
+
+const ends = ({ cause, effect }) => [cause, effect].sort().join("\n");
+const within = (value, least, most) => Math.max(least, Math.min(value, most));
+const sampled = (point) => Array.from({ length: 121 }, (_, step) => point(step / 120));
 
 export function drawGraph(links, order, width) {
   const likely = relationsIn(links).filter((link) => link.chance >= LEAST_DRAWN);
   // Too many doubtful links make a tangle, so the bar rises. Links that tie go together, and a probable one never goes.
   const bar = Math.min(0.5, Math.ceil(100 * (likely[Math.max(12, 2 * order.length)]?.chance ?? 0) - 1e-6) / 100);
   const drawn = likely.filter((link) => link.chance > bar + 1e-6);
-  const { places, height } = layOut(links, order, width, drawn.length > order.length ? 46 : 24);
+  const looped = drawn.some((link) => link.cause === link.effect);
+  const { places, height } = layOut(links, order, width, looped ? 70 : drawn.length > order.length ? 46 : 24);
   const taken = [...places.values()];
   const edges = drawn.map((link) => {
-    const siblings = drawn.filter((other) =>
-      [link.cause, link.effect].every((node) => node === other.cause || node === other.effect),
-    );
+    const siblings = drawn.filter((other) => ends(other) === ends(link));
     const rank = siblings.filter((other) => other.cause === link.cause).indexOf(link);
     const opposed = siblings.some((other) => other.cause !== link.cause);
     const bend = opposed ? 34 + 52 * rank : siblings.length > 1 ? 36 - 72 * rank : 0;
-    return edge(link, places.get(link.cause), places.get(link.effect), bend, taken);
+    const [from, to] = [places.get(link.cause), places.get(link.effect)];
+    const curve = from === to ? loop(from, from.y < height / 2 ? -1 : 1, rank) : bow(from, to, bend, width, height);
+    return edge(link, from, to, curve, taken, width);
   });
   const sample = (relation) =>
     shaft({ relation, chance: 0.7 }, [
@@ -62,18 +71,17 @@ export function drawGraph(links, order, width) {
       svg(
         "g",
         { class: "node" },
-        tooltip(node),
         svg("rect", {
           x: x - half,
           y: y - HALF_HEIGHT,
           width: 2 * half,
           height: 2 * HALF_HEIGHT,
           rx: HALF_HEIGHT,
-          fill: "#f4f6f8",
+          fill: FAINT,
           stroke: INK,
           "stroke-width": 1.2,
         }),
-        text(x, y, label, { "text-anchor": "middle" }),
+        nameLabel(x, y, label, node, "middle"),
       ),
     ),
     key.element,
@@ -89,10 +97,10 @@ function layOut(links, order, width, margin) {
   const nodes = order.filter((node) => causes.includes(node) || effects.includes(node));
   const facing = !causes.some((node) => effects.includes(node));
   const rows = facing ? Math.max(causes.length, effects.length) : nodes.length;
-  const height = Math.max((nodes.length > 5 ? 292 : 188) + 2 * margin, rows * (facing ? 38 : 22));
-  const labels = nodes.map((node) => shortened(node, Math.min(width / 5, nodes.length > 6 ? 70 : 110)));
-  const halves = labels.map((label) => Math.max(HALF_HEIGHT, textWidth(label) / 2 + 11));
-  const reach = Math.min(width / 2 - Math.max(...halves) - 4, nodes.length > 5 ? 230 : 150);
+  const height = Math.max((nodes.length > 5 ? 292 : 188) + 2 * margin, rows * (facing ? 42 : 24));
+  const labels = nodes.map((node) => wrapped(node, width / (nodes.length > 6 ? 6 : nodes.length > 4 ? 4.5 : 3.6)));
+  const halves = labels.map((label) => Math.max(HALF_HEIGHT, widest(label) / 2 + 11));
+  const reach = Math.min(width / 2 - Math.max(...halves) - 4, (nodes.length > 5 ? 210 : 125) + Math.max(...halves));
   const place = (node, index) => {
     if (facing) {
       const side = causes.includes(node) ? causes : effects;
@@ -120,15 +128,27 @@ function layOut(links, order, width, margin) {
   };
 }
 
-function edge(link, from, to, bend, taken) {
+/** A curve between two nodes, which bends no further than the figure has room for. */
+function bow(from, to, bend, width, height) {
   const length = Math.hypot(to.x - from.x, to.y - from.y);
   const sideways = Math.min(1, length / 160) * (bend / length);
   const control = {
-    x: (from.x + to.x) / 2 + (to.y - from.y) * sideways,
-    y: (from.y + to.y) / 2 - (to.x - from.x) * sideways,
+    x: within((from.x + to.x) / 2 + (to.y - from.y) * sideways, 0, width),
+    y: within((from.y + to.y) / 2 - (to.x - from.x) * sideways, 0, height),
   };
   const along = (t, axis) => (1 - t) ** 2 * from[axis] + 2 * t * (1 - t) * control[axis] + t * t * to[axis];
-  const curve = Array.from({ length: 121 }, (_, step) => ({ x: along(step / 120, "x"), y: along(step / 120, "y") }));
+  return sampled((t) => ({ x: along(t, "x"), y: along(t, "y") }));
+}
+
+/** From a node to itself, above it or below. */
+const loop = ({ x, y }, side, rank) =>
+  sampled((t) => ({
+    x: x - (22 - 9 * rank) * Math.sin(2 * Math.PI * t),
+    y: y + side * (LOOP - 6 - 16 * rank) * Math.sin(Math.PI * t),
+  }));
+
+function edge(link, from, to, curve, taken, width) {
+  const length = Math.hypot(to.x - from.x, to.y - from.y);
   const outside = (point, node) =>
     Math.hypot(Math.max(0, Math.abs(point.x - node.x) - node.half + HALF_HEIGHT), point.y - node.y) > HALF_HEIGHT + 4;
   const clear = curve.filter((point) => outside(point, from) && outside(point, to));
@@ -139,8 +159,10 @@ function edge(link, from, to, bend, taken) {
   const { x, y } = spots.find(free) ?? spots[0];
   taken.push({ x, y, half: 19 });
   // On a short link a label would hide the arrow, so it stands beside it.
-  const shift = Math.hypot(points.at(-1).x - points[0].x, points.at(-1).y - points[0].y) < 75 ? 1 / length : 0;
-  const [labelX, labelY] = [x + 24 * shift * (to.y - from.y), y - 15 * shift * (to.x - from.x)];
+  const short = length > 0 && Math.hypot(points.at(-1).x - points[0].x, points.at(-1).y - points[0].y) < 75;
+  const shift = short ? 1 / length : 0;
+  const labelX = within(x + 24 * shift * (to.y - from.y), 20, width - 20);
+  const labelY = Math.max(9, y - 15 * shift * (to.x - from.x));
   const title = `${linkName(link)}: ${link.chance.toPrecision(4)}`;
   return {
     line: svg("g", { class: `link ${link.relation}` }, tooltip(title), shaft(link, points)),
@@ -148,7 +170,7 @@ function edge(link, from, to, bend, taken) {
       "g",
       {},
       tooltip(title),
-      svg("rect", { x: labelX - 19, y: labelY - 8, width: 38, height: 16, rx: 4, fill: "#fff" }),
+      svg("rect", { x: labelX - 19, y: labelY - 8, width: 38, height: 16, rx: 4, fill: PAPER }),
       text(labelX, labelY, chance(link.chance), {
         "text-anchor": "middle",
         "font-size": 12,

@@ -1,94 +1,257 @@
-// Tables of events. The server reads them, in a batch's dry run, so they mean the same here as in a batch.
+// Reading tables. They are first tried as they are, and if the server cannot read them, a dialog asks what they hold.
 
-import { Problem, parseJson, send } from "../api.js";
-import { $, html, refill } from "../dom.js";
-import { onSubmit } from "../faults.js";
-import { counted } from "../format.js";
-import { rolesOf } from "../request.js";
-import { edit, state, subscribe } from "../store.js";
+import { Problem, settled, succession, unlessCancelled } from "../api.js";
+import { action, check, cross, menu } from "../controls.js";
+import { guessed, inUsersWords, unanswered } from "../description.js";
+import { $, hint, html, refill, showDialog } from "../dom.js";
+import { showFaults } from "../faults.js";
+import { parseObject } from "../files.js";
+import { counted, pretty } from "../format.js";
+import { preview, readStudy, usesPage } from "../reading.js";
+import { amend, commit, refresh, state, watch } from "../store.js";
+import { perform } from "../tasks.js";
+import { columnFields } from "./columns.js";
 
-const MOST_TRIALS = 500;
-const form = $("#importer form");
-/** So cheap a question that no trial is refused for its size. It is checked, and never scored. */
-const CHEAP = { scheme: "rate", model: { delay: { mean: 1, sd: 1 }, strength: 1, background: { rate: 1 } } };
+const MOST_FILES_LISTED = 6;
+const [dialog, form] = [$("#importer"), $("#importer form")];
+const [nextCheck, nextPreview] = [succession(), succession()];
 
-let trials = [];
+/** The columns of the first file of events and of the list of trials, or the problem with them. */
+let seen = {};
+/** Of the draft as it stands: a promise of its reading, and then what that came to. */
+let checking, checked;
 
-export function importTables(files) {
-  const roster = files.length > 1 ? files.find((file) => /timelines/i.test(file.name)) : undefined;
-  const choose = (input, chosen) => {
-    const transfer = new DataTransfer();
-    for (const file of chosen) transfer.items.add(file);
-    input.files = transfer.files;
+const revise = (changes) => amend({ importing: { ...state.importing, ...changes, revised: true } });
+const close = () => amend({ importing: undefined });
+
+function accept({ work }) {
+  close();
+  commit(work);
+}
+
+/** If anything was filled in, Undo brings the dialog back; but only once, or there would be no getting past it. */
+function cancel() {
+  if (!state.importing?.revised) return close();
+  amend({ importing: { ...state.importing, revised: false } });
+  commit({ importing: undefined });
+}
+
+/** Read it with no questions asked, if that can be done. */
+function tryAsItIs(draft) {
+  if (!draft.events.length) return amend({ importing: { ...draft, open: true } });
+  async function attempt({ signal }) {
+    const { result, problem } = await settled(readStudy(draft, signal));
+    if (!problem) return result;
+    const columns = await settled(preview(draft.events[0], draft.table.encoding, signal));
+    return {
+      table: Object.keys(draft.table).length ? draft.table : guessed(columns.result ?? [], Boolean(draft.timelines)),
+    };
+  }
+  perform(
+    `Reading ${draft.events.length > 1 ? counted(draft.events.length, "file") : draft.events[0].name}…`,
+    attempt,
+    {
+      onDone: (result) =>
+        result.work ? accept(result) : amend({ importing: { ...draft, table: result.table, open: true } }),
+      onCancel: close,
+    },
+  );
+}
+
+async function look() {
+  const [signal, { events: [first] = [], timelines, table, open } = {}] = [nextPreview(), state.importing];
+  seen = {};
+  if (!open) return;
+  const columnsOf = async (file) => (file ? ((await settled(preview(file, table.encoding, signal))).result ?? []) : []);
+  const [events, roster] = await Promise.all([first, timelines].map(columnsOf));
+  signal.throwIfAborted();
+  seen = { events, roster };
+  refresh();
+}
+
+async function reading(draft, signal) {
+  if (draft.unparsed !== undefined) parseObject(draft.unparsed, "/json"); // For its fault.
+  const missing = draft.events.length ? unanswered(draft, seen) : [{ pointer: null, detail: "Add a file of events." }];
+  if (missing.length) throw new Problem({ errors: missing });
+  return readStudy(draft, signal);
+}
+
+async function recheck() {
+  const [signal, draft] = [nextCheck(), state.importing];
+  checking = checked = undefined;
+  if (!draft?.open || !seen.events) return;
+  const outcome = await (checking = settled(reading(draft, signal)));
+  signal.throwIfAborted();
+  checked = outcome;
+  refresh();
+}
+
+async function submit(event) {
+  event.preventDefault();
+  const draft = state.importing;
+  const outcome = await checking?.catch(unlessCancelled);
+  if (outcome?.result && state.importing === draft) accept(outcome.result);
+  else $(".fault", form)?.scrollIntoView({ block: "nearest" });
+}
+
+function fileList({ events, timelines }) {
+  const all = [...events, ...(timelines ? [timelines] : [])];
+  const arrange = (file, role) => {
+    const others = all.filter((each) => each !== file);
+    if (role === "timelines") return revise({ events: others, timelines: file });
+    const roster = file === timelines ? undefined : timelines;
+    revise({ events: [...others.filter((each) => each !== roster), ...(role ? [file] : [])], timelines: roster });
   };
-  choose(
-    form.elements.events,
-    files.filter((file) => file !== roster),
-  );
-  choose(form.elements.timelines, roster ? [roster] : []);
-  form.requestSubmit();
-}
-
-function tableOf({ timeline, node, time, kind, start, end, more }) {
-  const given = (field) => field.value.trim() || undefined;
-  const bound = (field) => (Number.isFinite(Number(given(field))) ? Number(given(field)) : given(field));
-  const columns = {
-    timeline: given(timeline) ?? "$file",
-    node: given(node),
-    time: given(time),
-    kind: given(kind) ?? null,
-  };
-  return { ...columns, start: bound(start), end: bound(end), ...parseJson(given(more) ?? "{}", "/table") };
-}
-
-async function dryRun(fields, nodes, show) {
-  const body = new FormData();
-  body.append("request", JSON.stringify({ ...CHEAP, hypotheses: { nodes, max_parents: 1 } }));
-  body.append("table", JSON.stringify(tableOf(fields)));
-  for (const part of ["events", "timelines"]) for (const file of fields[part].files) body.append(part, file);
-  return (await send(`v1/batches?dry_run=true&show=${show}`, { body })).json();
-}
-
-async function read(fields) {
-  const current = rolesOf(state.request).map((node) => node.name);
-  // A first reading finds the nodes. The question on the page is kept if it has them all.
-  const found = (await dryRun(fields, current.length > 1 ? current : ["A", "B"], 0)).reading.nodes.map(
-    ({ node }) => node,
-  );
-  const same = found.every((node) => current.includes(node));
-  if (!same && found.length < 2)
-    throw new Problem({ detail: `The table has only the node ${found[0]}. A link needs two.` });
-  const { first_items, errors, total, invalid } = await dryRun(fields, same ? current : found, MOST_TRIALS);
-  const refusal = errors[0] && `${errors[0].id}: ${new Problem(errors[0].error).faults[0].detail}`;
-  if (!first_items.length) throw new Problem({ detail: refusal });
-  trials = first_items;
-  refill(
-    $("#trial"),
-    trials.map(({ id }) => html("option", {}, String(id))),
-  );
-  // An example's model may be in another unit than the table, and would then give a confident wrong answer.
-  const ownModel = same && !state.source.example && !state.source.truth;
-  const { model, ...question } = same ? state.request : { hypotheses: { nodes: found } };
-  const about = [
-    `${counted(total, "trial")} from ${[...fields.events.files].map((file) => file.name).join(", ")}.`,
-    invalid > 0 && `${invalid} could not be used, such as ${refusal}`,
-    total - invalid > trials.length && `${trials.length} are listed here. Send a batch to score them all.`,
-    ownModel ? "The hypotheses and model are as they were." : "The model starts with everything unknown.",
+  const roles = [
+    ["events", "says what happened"],
+    ["timelines", "lists the trials"],
   ];
-  showTrial(ownModel ? state.request : question, 0, about.filter(Boolean).join(" "));
+  const listed = all.filter((file, index) => index < MOST_FILES_LISTED || file === timelines);
+  const row = (file) =>
+    html(
+      "li",
+      {},
+      html("b", { title: file.name }, file.name),
+      menu(roles, file === timelines ? "timelines" : "events", (role) => arrange(file, role), {
+        "aria-label": `What ${file.name} holds`,
+      }),
+      cross(file.name, () => arrange(file)),
+    );
+  const more = all.length > listed.length && hint(`and ${counted(all.length - listed.length, "more file")}`);
+  return html(
+    "ul",
+    { class: "files" },
+    listed.map(row),
+    html(
+      "li",
+      {},
+      more,
+      action("+ Add files", () => $("#file").click()),
+    ),
+  );
 }
 
-function showTrial(request, trial, about) {
-  edit({ ...request, timelines: trials[trial].request.timelines }, { about, trial });
+function sample(columns) {
+  const row = (place) =>
+    html(
+      "tr",
+      {},
+      columns.map(({ first }) => html("td", { title: first[place] }, first[place])),
+    );
+  const head = html(
+    "thead",
+    {},
+    html(
+      "tr",
+      {},
+      columns.map(({ name }) => html("th", {}, name)),
+    ),
+  );
+  const table = html(
+    "table",
+    { class: "listing" },
+    head,
+    html(
+      "tbody",
+      {},
+      columns[0].first.map((_, place) => row(place)),
+    ),
+  );
+  return html(
+    "div",
+    { id: "sample", class: "scroll", tabindex: 0, role: "region", "aria-label": "The first rows" },
+    table,
+  );
+}
+
+function describeInJson({ target: { value } }) {
+  try {
+    revise({ table: parseObject(value), unparsed: undefined });
+  } catch {
+    revise({ unparsed: value });
+  }
+}
+
+function verdict() {
+  if (!checked) return hint("Reading…");
+  if (checked.problem) return hint("These cannot be read yet. What is in the way is marked in red.");
+  const { summary, nodes } = checked.result.reading;
+  const count = (node) =>
+    ["interventions", "events", "blocks"]
+      .filter((kind) => node[kind])
+      .map((kind) => counted(node[kind], kind.slice(0, -1)));
+  const losing = state.source?.renamed || (state.source && Object.keys(state.edits).length > 0);
+  return [
+    html("p", { class: "success" }, summary),
+    hint(checked.result.work.about),
+    hint(
+      nodes
+        .slice(0, 24)
+        .map((node) => `${node.node}: ${count(node).join(", ")}`)
+        .join(" · "),
+    ),
+    losing &&
+      checked.result.work.edits !== state.edits &&
+      hint("This replaces what you changed by hand. Undo brings that back."),
+  ];
+}
+
+function draw() {
+  const draft = state.importing;
+  showDialog(dialog, Boolean(draft?.open));
+  if (!draft?.open) return;
+  const json = {
+    rows: 6,
+    spellcheck: "false",
+    "aria-label": "The description as JSON",
+    "data-pointer": "/json",
+    onchange: describeInJson,
+  };
+  refill(
+    $("#description"),
+    fileList(draft),
+    seen.events?.length > 0 && sample(seen.events),
+    seen.events && columnFields(draft.table, seen, (table) => revise({ table, unparsed: undefined })),
+    !draft.request &&
+      check("Use the hypotheses and model that are on the page", usesPage(draft), (keep) => revise({ keep })),
+    html(
+      "details",
+      { id: "table-json" },
+      html("summary", {}, "All this as JSON"),
+      hint("The command line takes the same, as `table`. Settings that differ by condition go here, under `vary`."),
+      html("textarea", json, draft.unparsed ?? pretty(draft.table)),
+    ),
+  );
+  refill($("#verdict"), verdict());
+  // Rows that have the same fault are many, and the first says it all.
+  const faults = Map.groupBy((checked?.problem?.faults ?? []).map(inUsersWords), ({ pointer }) => pointer);
+  showFaults(
+    [...faults.values()].map(([first]) => first),
+    [$("#description")],
+    $("#verdict"),
+  );
+  form.ariaBusy = !checked;
 }
 
 export function startImporter() {
-  onSubmit($("#importer"), read);
-  $("#trial").addEventListener("change", ({ target }) =>
-    showTrial(state.request, target.selectedIndex, state.source.about),
+  form.onsubmit = submit;
+  $("#cancel-import").onclick = cancel;
+  dialog.oncancel = (event) => {
+    event.preventDefault();
+    cancel();
+  };
+  const files = ({ events, timelines, table, open } = {}) => [events?.[0], timelines, table?.encoding, open];
+  watch(
+    () => [state.importing],
+    () => state.importing && !state.importing.open && tryAsItIs(state.importing),
   );
-  subscribe(() => {
-    $("#trial-field").hidden = trials.length < 2 || state.source.trial === undefined;
-    $("#trial").selectedIndex = state.source.trial;
-  });
+  watch(
+    () => files(state.importing),
+    () => look().catch(unlessCancelled),
+  );
+  watch(
+    () => [state.importing, seen],
+    () => recheck().catch(unlessCancelled),
+  );
+  watch(() => [state.importing, seen, checked], draw);
 }

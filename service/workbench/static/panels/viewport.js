@@ -1,73 +1,166 @@
 // Which timeline and which stretch of it is in view, and drawing it.
 
+import { action, menu, textBox, typed } from "../controls.js";
 import { $, html, refill } from "../dom.js";
+import { downloadButtons, saveFigure, saveRows } from "../downloads.js";
 import { drawTimeline, geometry, isCrowded } from "../figures/timeline.js";
-import { rolesOf, schemeOf } from "../request.js";
-import { showEpisode, shownTimeline, state, subscribe } from "../store.js";
+import { inquiry } from "../inquiry.js";
+import { NOUNS, marksOn, readTimeline } from "../marks.js";
+import { lone, record, withValue } from "../request.js";
+import { amend, refresh, state, watch } from "../store.js";
+import { editTimeline, givenTimeline, shownNodes, shownTimeline, shownTrial, trialName } from "../work.js";
+import { saveTable } from "./answers.js";
 
-const MOST_ZOOM = 1e6;
+const MOST_ZOOM = 1e7;
+const MOST_LISTED = 1000;
+const NONE = [];
 const [holder, pan] = [$("#timeline"), $("#pan")];
 
-/** `frame` and `timeline` are those last drawn. */
-export const view = { from: 0, to: 1, attributions: [], frame: null, timeline: null, crowded: false };
-let shown = [];
+/** `frame` is as last drawn. While a mark is dragged, `preview` is the timeline that dropping it would make. */
+export const view = { from: 0, to: 1, whole: true, frame: undefined, crowded: false, preview: undefined };
 
-export function redraw(timeline = view.timeline) {
-  const named = [...rolesOf(state.request).map((node) => node.name), ...timeline.marks.map((mark) => mark.node)];
-  view.frame = geometry([...new Set([...named, ...timeline.counts.keys()])], view.from, view.to, holder.clientWidth);
-  view.crowded = isCrowded(view.frame, timeline.marks);
-  const attributions = view.attributions.filter((each) => each.timeline === state.episode);
-  refill(holder, drawTimeline(view.frame, timeline, attributions, schemeOf(state.request) !== "event"));
-  holder.classList.toggle("crowded", view.crowded);
-  $("#mouse").textContent = view.crowded ? "Click to zoom in." : "Drag a mark to move it, or click it to remove it.";
+function place(from, span) {
+  const extent = shownTimeline();
+  view.whole = span >= (extent.to - extent.from) * 0.999;
+  view.from = view.whole ? extent.from : Math.max(extent.from, Math.min(from, extent.to - span));
+  view.to = view.whole ? extent.to : view.from + span;
+  Object.assign(pan, { hidden: view.whole, min: extent.from, max: extent.to - span }).value = view.from;
+  $("#zoom-out").disabled = $("#zoom-all").disabled = view.whole;
 }
 
 export function look(from, span = view.to - view.from) {
-  const { start, end } = view.timeline;
-  const whole = span >= (end - start) * 0.999;
-  view.from = whole ? start : Math.max(start, Math.min(from, end - span));
-  view.to = whole ? end : view.from + span;
-  Object.assign(pan, { hidden: whole, min: start, max: end - span }).value = view.from;
-  $("#zoom-out").disabled = whole;
-  redraw();
+  const extent = shownTimeline();
+  place(from, Math.max(span, (extent.to - extent.from) / MOST_ZOOM));
+  refresh();
 }
 
-export function zoom(factor, about = (view.from + view.to) / 2) {
-  const span = (view.to - view.from) / factor;
-  if (span * MOST_ZOOM > view.timeline.end - view.timeline.start) look(about - (about - view.from) / factor, span);
+export const zoom = (factor, about = (view.from + view.to) / 2) =>
+  look(about - (about - view.from) / factor, (view.to - view.from) / factor);
+
+const attributions = () => inquiry?.outcomes.causes?.result?.attributions ?? NONE;
+
+function draw() {
+  if (state.view !== "trial") return;
+  const timeline = view.preview ?? shownTimeline();
+  view.frame = geometry(shownNodes(), view.from, view.to, holder.clientWidth);
+  view.crowded = isCrowded(view.frame, timeline);
+  const arcs = view.preview ? NONE : attributions().filter((each) => each.timeline === state.episode);
+  refill(holder, drawTimeline(view.frame, timeline, arcs));
+  holder.classList.toggle("crowded", view.crowded);
 }
 
-function render() {
-  view.timeline = shownTimeline();
-  const { start, end } = view.timeline;
-  const now = [state.source, state.episode, start, end];
-  if (now.some((value, index) => value !== shown[index])) look(start, end - start);
-  else redraw();
-  shown = now;
-  const { length } = state.request.timelines;
-  $("#episode").hidden = length < 2;
-  if ($("#episode").length !== length) {
-    refill(
-      $("#episode"),
-      state.request.timelines.map((_, index) => html("option", {}, `${index + 1} of ${length}`)),
+/** The trial's marks, in the plain form that the page and the command read. */
+function saveMarks() {
+  const { timelines } = shownTrial();
+  const counted = timelines.some((given) =>
+    [...readTimeline(given).lanes.values()].some(({ counts }) => counts.length),
+  );
+  const rows = timelines.flatMap((given, index) => {
+    const timeline = readTimeline(given);
+    const { start, end, lanes } = timeline;
+    const marks = [...lanes].flatMap(([node, { counts }]) => [
+      ...marksOn(timeline, node).flatMap(({ kind, time, until }) => [
+        [node, time, NOUNS[kind]],
+        ...(kind === "blocks" ? [[node, until, "unblock"]] : []),
+      ]),
+      ...counts.map((count, bin) => [node, start + ((end - start) * bin) / counts.length, "count", count]),
+    ]);
+    const name = timelines.length > 1 ? `${trialName()}-${index + 1}` : trialName();
+    // A row with no mark says that the timeline was watched and nothing happened.
+    return (marks.length ? marks.sort((first, second) => first[1] - second[1]) : [[]]).map(
+      ([node, time, kind, count]) => [name, node, time, kind, start, end, ...(counted ? [count] : [])],
     );
+  });
+  saveRows(`${trialName()}-timeline`, [
+    ["timeline", "node", "time", "kind", "start", "end", ...(counted ? ["count"] : [])],
+    ...rows,
+  ]);
+}
+
+function episodePicker() {
+  const { length } = shownTrial().timelines;
+  const [label, show] = [{ id: "episode", "aria-label": "Timeline shown" }, (episode) => amend({ episode })];
+  if (length > MOST_LISTED) {
+    const go = (text) => show(Math.max(1, Math.min(Math.round(Number(text)) || 1, length)) - 1);
+    return html("label", { class: "inline" }, textBox(state.episode + 1, go, label), `of ${length}`);
   }
-  $("#episode").selectedIndex = state.episode;
+  return (
+    length > 1 &&
+    menu(
+      shownTrial().timelines.map((_, index) => [index, `${index + 1} of ${length}`]),
+      state.episode,
+      show,
+      label,
+    )
+  );
+}
+
+function drawControls() {
+  const bound = (words, name, placeholder) => {
+    const change = (text) => editTimeline(withValue(givenTimeline(), `/${name}`, typed(text)));
+    const attributes = { id: name, placeholder, "data-pointer": `/timelines/${state.episode}/${name}` };
+    return html("label", { class: "inline" }, words, textBox(lone(record(givenTimeline())[name]), change, attributes));
+  };
+  refill($("#watch"), episodePicker(), bound("From", "start", "0"), bound("to", "end"));
+}
+
+function drawDownloads() {
+  const { causes, main } = inquiry?.outcomes ?? {};
+  const unasked = inquiry?.scheme === "event" && main?.result && !causes && !inquiry.pending.includes("causes");
+  const formats = { CSV: saveMarks, SVG: () => saveFigure(`${trialName()}-timeline`, holder) };
+  refill(
+    $("#timeline-downloads"),
+    unasked && action("Find who caused what", () => inquiry.ask("causes")),
+    inquiry?.scheme === "event" &&
+      !unasked &&
+      action("Causes", () => saveTable("causes", "attribution"), {
+        "aria-label": "Download who caused what as CSV",
+        title: causes?.problem?.faults[0].detail ?? "Who caused what, as CSV",
+        disabled: !causes?.result,
+      }),
+    downloadButtons("the timeline", true, formats),
+  );
+}
+
+function wheel(event) {
+  const span = view.to - view.from;
+  const sideways = event.shiftKey
+    ? event.deltaX + event.deltaY
+    : Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
+  if (event.ctrlKey || event.metaKey) {
+    zoom(event.deltaY < 0 ? 1.25 : 0.8, view.frame.timeAt(event.clientX - holder.getBoundingClientRect().left));
+  } else if (sideways && !view.whole) look(view.from + (span * sideways) / holder.clientWidth);
+  else return;
+  event.preventDefault();
 }
 
 export function startViewport() {
-  subscribe(render);
-  $("#episode").addEventListener("change", ({ target }) => showEpisode(target.selectedIndex));
-  $("#zoom-in").addEventListener("click", () => zoom(2));
-  $("#zoom-out").addEventListener("click", () => zoom(1 / 2));
-  pan.addEventListener("input", () => look(pan.valueAsNumber));
-  holder.addEventListener(
-    "wheel",
-    (event) => {
-      if (!event.ctrlKey && !event.metaKey) return;
-      event.preventDefault();
-      zoom(event.deltaY < 0 ? 1.25 : 0.8, view.frame.timeAt(event.clientX - holder.getBoundingClientRect().left));
-    },
-    { passive: false },
+  watch(
+    () => [state.trials, state.trial, state.episode],
+    () => (view.whole = true),
   );
+  watch(
+    () => [shownTimeline(), state.trials, state.trial, state.episode],
+    () => place(view.from, view.whole ? Infinity : view.to - view.from),
+  );
+  watch(() => [shownTrial(), state.episode], drawControls);
+  watch(
+    () => [
+      state.view,
+      state.request,
+      shownTimeline(),
+      view.preview,
+      view.from,
+      view.to,
+      attributions(),
+      holder.clientWidth,
+    ],
+    draw,
+  );
+  watch(() => [inquiry?.outcomes, inquiry?.pending.length], drawDownloads);
+  $("#zoom-in").onclick = () => zoom(2);
+  $("#zoom-out").onclick = () => zoom(1 / 2);
+  $("#zoom-all").onclick = () => look(0, Infinity);
+  pan.oninput = () => look(pan.valueAsNumber);
+  holder.addEventListener("wheel", wheel, { passive: false });
 }

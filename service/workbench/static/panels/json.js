@@ -1,0 +1,53 @@
+// The request as JSON, for whatever has no field. It is applied on leaving the box, and kept if it cannot be.
+
+import { Problem } from "../api.js";
+import { $, commitFields } from "../dom.js";
+import { checkDigits, parseObject } from "../files.js";
+import { pretty } from "../format.js";
+import { sizeOf } from "../marks.js";
+import { commit, refresh, state, watch } from "../store.js";
+import { editRequest, shownTrial, someTimelines, withTimelines, withTrial } from "../work.js";
+
+const MOST_MARKS_SHOWN = 5000;
+const box = $("#json");
+
+function parsed(text) {
+  try {
+    checkDigits(text);
+    return { request: parseObject(text) };
+  } catch (problem) {
+    if (!(problem instanceof Problem)) throw problem;
+    return { faults: [{ pointer: "", detail: `${problem.faults[0].detail} It has not been applied.` }] };
+  }
+}
+
+export const unparsedFaults = () => (state.unparsed === undefined ? [] : parsed(state.unparsed).faults);
+
+function apply() {
+  const { request: given } = parsed(box.value);
+  if (!given) return commit({ unparsed: box.value });
+  const { timelines, ...request } = given;
+  const same = timelines === undefined || JSON.stringify(timelines) === JSON.stringify(shownTrial().timelines);
+  const trial = !same && { ...withTrial({ ...shownTrial(), timelines: someTimelines(timelines) }), episode: 0 };
+  editRequest(request, { unparsed: undefined, ...trial });
+}
+
+function draw() {
+  if (!box.parentElement.open) return;
+  const { timelines } = shownTrial();
+  const whole = !state.batch && sizeOf(timelines) <= MOST_MARKS_SHOWN;
+  box.value = box.defaultValue =
+    state.unparsed ?? pretty(whole ? withTimelines(state.request, timelines) : state.request);
+}
+
+export function startJson() {
+  box.onchange = apply;
+  box.parentElement.ontoggle = refresh;
+  $("#apply").onclick = commitFields;
+  $("#discard").onclick = () => commit({ unparsed: undefined });
+  watch(() => [state.request, shownTrial(), state.unparsed, box.parentElement.open], draw);
+  watch(
+    () => [state.unparsed],
+    () => ($("#discard").hidden = state.unparsed === undefined),
+  );
+}
