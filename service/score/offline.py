@@ -1,5 +1,6 @@
 """Scoring with no server. A batch takes the embedded service's path, through a store that is thrown away after."""
 
+import gc
 import os
 import signal
 import sys
@@ -16,7 +17,6 @@ from marshmallow import ValidationError
 
 from causaltime.kernels.work import Meter
 from schemas.batch import Batch, load_batch
-from service.logs import configure_logging
 from service.score.study import Output, Tables, failure, parse_json, progress_bar, refusal, report_reading
 from workers import problems
 from workers.operations import Operation, batching_of
@@ -24,12 +24,16 @@ from workers.records import Caller
 from workers.settings import Settings
 from workers.version import engine_version
 
+_OBJECTS_OF_IMPORTS = 200_000
+"""About as many as loading Numba makes. Seeking garbage among them would slow a small question by a sixth."""
+
 
 class Offline:
     def __init__(self, processes: int) -> None:
         self._processes = processes
 
     def answer(self, operation: Operation, body: Any) -> Any:
+        gc.set_threshold(_OBJECTS_OF_IMPORTS)
         try:
             request = operation.load(operation.expanded(body, _saved_lines))
             outcome = operation.answer(request, Meter(), engine_version())
@@ -46,6 +50,7 @@ class Offline:
 
     def score(self, study: Tables | Any, output: Output) -> str | None:
         """Write the results, and return what to say if any item failed."""
+        from service.logs import configure_logging
         from workers import batches
         from workers.runners.local import LocalRunner
 

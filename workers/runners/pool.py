@@ -202,7 +202,8 @@ class Pool:
             while not self.ready.is_set():
                 with self._early_launcher.start(partial(_warm_up_early, *self._start)) as pipe:
                     if not self._keep_child(Role("live"), pipe, early=True):
-                        return
+                        break
+        self._early_launcher.close()
 
     def _keep_child(self, role: Role, pipe: Connection, early: bool = False) -> bool:
         """Until it ends. Returns whether it ever got ready."""
