@@ -144,16 +144,13 @@ class Pool:
 
     def _warm_lanes(self) -> dict[Lane, bool]:
         with self._lock:
-            warm = (
-                set()
-                if self._stopping.is_set()
-                else {child.role for child in self._children.values() if not child.early}
-            )
+            warm = {child.role for child in self._children.values() if not (child.early or self._stopping.is_set())}
         return {role.lane: role in warm for role in self._changed if not role.standby}
 
     def _keep_slot(self, role: Role, waits_for_first: bool) -> None:
         if waits_for_first:
             self.ready.wait()
+        # The first child is started in the hope that every kernel has been compiled.
         pause, hopeful = 0, self._serving and not waits_for_first
         while not self._stopping.wait(pause * self._intake.settings.tick_seconds):
             try:
