@@ -19,7 +19,7 @@ from workers.settings import BadSetting, Settings
 EXAMPLE = {
     "timelines": [{"end": 12, "interventions": {"A": [1, 6]}, "events": {"B": [2.4, 7.7]}}],
     "hypotheses": {"nodes": ["A", "B"]},
-    "model": {"delay": {"mean": 1.5, "sd": 0.5}, "strength": 0.9, "background": "none"},
+    "model": {"delay": {"mean": 1.5, "sd": 0.5}, "strength": 0.9, "background": {"rate": 0.05}},
 }
 
 

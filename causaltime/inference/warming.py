@@ -34,6 +34,7 @@ def _plain() -> None:
 
 def _event() -> None:
     _ask("event", Options(at=(5.0,), attribution=True))
+    _ask("event", Options(), strength=1.0)
 
 
 def _learned() -> None:
@@ -62,6 +63,7 @@ def _crowds() -> None:
 def _spaces() -> None:
     space = space_of(_BOTH)
     space.sample(np.zeros((1, space.size)), np.zeros(1, np.int64), np.random.default_rng(0))
+    space.log_sides(np.zeros((1, space.size)), np.zeros(1))
     space.restricted(np.arange(space.size))
 
 

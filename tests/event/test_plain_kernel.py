@@ -16,11 +16,11 @@ def test_the_plain_kernel_gives_the_general_ones_very_numbers(monkeypatch, relat
         ct.Graphs(["A", "B", "C"], relations=relations),
         ct.Model(law, strength, ct.Poisson(rate=0.1), ct.Prevention(law)),
     )
-    ct.posterior(*question)
+    ct.posterior(*question, tolerance=1)
     answers = []
     for needed_general in (True, False):
         monkeypatch.setattr(scorer._thread, "needed_general", needed_general)
-        answer = ct.posterior(*question)
+        answer = ct.posterior(*question, tolerance=1)
         answers.append((answer.log_evidence, [link.generative for link in answer.links]))
     assert answers[0] == answers[1]
     assert scorer._thread.needed_general == ("preventative" in relations)

@@ -84,3 +84,20 @@ def test_a_service_whose_kernels_cannot_be_loaded_is_never_ready(tmp_path, stack
     service.start("web")
     eventually(lambda: service.log().count("could not get ready") >= 2)
     assert "loaded its kernels" in service.get("/readyz").json()["detail"]
+
+
+def test_the_real_warm_up_leaves_no_kernel_for_a_caller_to_wait_for(monkeypatch):
+    monkeypatch.undo()
+    code = """
+import importlib, pkgutil
+import causaltime
+from workers.operations import warm_up
+assert warm_up()
+for module in pkgutil.walk_packages(causaltime.__path__, "causaltime."):
+    for name, each in vars(importlib.import_module(module.name)).items():
+        if type(getattr(each, "_cache", None)).__module__ == "causaltime.kernels.compiling":
+            print(name, bool(each.signatures))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).splitlines()
+    assert "score_families True" in printed
+    assert [line for line in printed if line.endswith("False")] == []
