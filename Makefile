@@ -3,7 +3,7 @@ HOST ?= 127.0.0.1
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run test lint benchmark
+.PHONY: run test lint docs benchmark
 
 run: .venv/.product
 	@exec $(BIN)/causaltime serve --host $(HOST) --port $(PORT)
@@ -18,6 +18,10 @@ lint: .venv/.tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Built afresh, as a link into a page that has changed is otherwise not checked again.
+docs: .venv/.tools
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs/site --doctree-dir build/doctrees . build/site
 
 benchmark: .venv/.tools
 	$(BIN)/python -m benchmarks $(TOPIC)

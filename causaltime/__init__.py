@@ -34,6 +34,7 @@ from causaltime.simulation.order import Placement
 if TYPE_CHECKING:
     import pandas as pd
 
+__version__ = "0.2.0"
 __all__ = [
     "Advice", "Answer", "Bernoulli", "Cost", "Course", "Every", "Exponential", "Fits", "Fixed", "Gamma", "GammaPrior",
     "Graphs", "LinkModel", "LogUniformPrior", "Lognormal", "Model", "NeurathsShip", "NodeModel", "Options", "Placement",

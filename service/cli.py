@@ -6,6 +6,7 @@ from functools import partial
 
 import click
 
+from causaltime import __version__
 from service.score.commands import operation_command, score
 from workers.operations import OPERATIONS
 from workers.records import LANES, Lane
@@ -15,7 +16,14 @@ from workers.stores.interface import Unavailable
 from workers.version import engine_version
 
 
+def _show_version(context: click.Context, _: click.Parameter, asked: bool) -> None:
+    if asked:
+        click.echo(f"causaltime {__version__}, engine {engine_version()}")
+        context.exit()
+
+
 @click.group()
+@click.option("--version", is_flag=True, expose_value=False, callback=_show_version, help="Show the version and exit.")
 def commands() -> None:
     """Say what caused what, from the timing of events."""
 

@@ -92,7 +92,7 @@ class Causaltime:
         import pandas as pd
 
         text, names = io.BytesIO(self._download(batch, format="csv", by=by)), dict.fromkeys(NAMES, str)
-        return pd.read_csv(text, dtype=names, keep_default_na=False, na_values=[""], float_precision="round_trip")
+        return pd.read_csv(text, dtype=names, keep_default_na=False, na_values=[""])
 
     def fit(self, models: dict[str, Json], judgments: Iterable[Json], over: str = "structures", **more: Any) -> Json:
         """Fit batches of posteriors, by the names of their models, to people's judgments."""

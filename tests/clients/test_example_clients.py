@@ -1,8 +1,6 @@
 """Each client in examples/, run in its own language."""
 
 import json
-import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -11,7 +9,7 @@ import time
 import pytest
 
 from tests.clients.lab import EXAMPLES, SECRET_KEY, need, run, scripted
-from tests.servers import ROOT, environment, eventually, kill_tree
+from tests.servers import environment, eventually, kill_tree
 from tests.service.faults import FaultyService, batch_with
 from tests.service.faulty import LONG, PAUSE
 from tests.service.questions import chance_of_link
@@ -100,36 +98,6 @@ def test_a_client_waits_for_a_job_and_explains_errors(language, lab, tmp_path):
         "500 It crashed.",
     ]
     assert [line[: len(start)] for line, start in zip(others, starts, strict=True)] == starts
-
-
-@pytest.mark.parametrize(("language", "command"), [("python", [sys.executable, "-c"]), ("r", ["Rscript", "-e"])])
-def test_the_manuals_first_call_runs_as_written(language, command, lab):
-    need(command[0])
-    code = re.search(rf"```{language}\n(.*?)```", (ROOT / "docs/guides/live-experiment.md").read_text(), re.DOTALL)[1]
-    printed = run(
-        [*command, code.replace("http://127.0.0.1:8000", lab.url)], EXAMPLES / language, CAUSALTIME_KEY=SECRET_KEY
-    )
-    assert re.search(r"switch.*lamp.*0\.9\d", printed)
-
-
-def test_the_manuals_analysis_gives_the_same_in_both_languages(embedded, tmp_path):
-    need("Rscript")
-    for file in (
-        *(EXAMPLES / "tutorial").glob("*.*"),
-        EXAMPLES / "r/causaltime.R",
-        EXAMPLES / "python/causaltime_client.py",
-    ):
-        shutil.copy(file, tmp_path)
-    printed = []
-    for language in ("python", "r"):
-        blocks = re.findall(
-            rf"```{language}\n(.*?)```", (ROOT / "docs/guides/live-experiment.md").read_text(), re.DOTALL
-        )
-        (tmp_path / "analysis").write_text(blocks[1].replace("http://127.0.0.1:8000", embedded.url))
-        lines = re.findall(r"(\w+) +(\d+\.\d+)", run([PROGRAMS[language][0][0], "analysis"], tmp_path))
-        printed.append({name: float(number) for name, number in lines})
-    assert printed[0].keys() == {"pump", "valve", "chance", "event", "rate"}
-    assert printed[0] == pytest.approx(printed[1], rel=1e-4)
 
 
 # Each cancels a job and a batch, then runs the batch in the file at $SENT and prints each item's id and chance.

@@ -3,16 +3,13 @@
 import csv
 import json
 import math
-import shlex
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from service.cli import commands
-from tests.servers import CAUSALTIME, ROOT, environment, free_port
+from tests.servers import CAUSALTIME, environment, free_port
 from tests.service.questions import assert_right, batch, chance_of_link, question
 from tests.service.test_http_batches import EVENTS, REQUEST, TIMELINES
 
@@ -72,19 +69,6 @@ def test_a_raw_log_is_scored_with_plain_options(where, tmp_path):
         json.loads(ran.stdout)["result"]["links"]
         == json.loads(run("score", "-", input=json.dumps(asked)).stdout)["links"]
     )
-
-
-def test_the_guide_goes_from_a_raw_log_to_its_graph(where, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("log.csv").write_bytes(subprocess.check_output([sys.executable, ROOT / "examples/make_log.py"]))
-    command = next(
-        line for line in (ROOT / "docs/guides/raw-log.md").read_text("utf-8").splitlines() if "--plot" in line
-    )
-    assert run(*shlex.split(command.replace(".png", ".svg"))[1:], *where).exit_code == 0
-    rows = csv.DictReader(Path("links.csv").read_text().splitlines())
-    found = {(row["cause"], row["effect"]) for row in rows if float(row["generative"]) > 0.5}
-    assert found == {("deploy", "cache miss"), ("cache miss", "slow query"), ("cache miss", "timeout")}
-    assert "cache miss" in Path("graph.svg").read_text("utf-8")
 
 
 def test_a_plot_needs_one_graph(tmp_path):

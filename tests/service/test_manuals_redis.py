@@ -8,7 +8,7 @@ import pytest
 from kombu.exceptions import OperationalError
 
 from tests.conftest import need_redis
-from tests.docs.test_manual import FENCED, PAGES
+from tests.docs.pages import blocks
 from tests.servers import RedisServer, free_port
 from tests.service.faults import FaultyService
 from tests.service.questions import batch, question
@@ -22,7 +22,7 @@ from workers.stores.redis import PREFIX
 @pytest.fixture(scope="module")
 def secured(tmp_path_factory):
     def block(words):
-        (code,) = [code for _, code in FENCED.findall(PAGES["docs/guides/hosting.md"]) if words in code]
+        (code,) = [each.code for each in blocks("docs/guides/hosting.md") if words in each.code]
         return code.replace("10.0.0.2", "127.0.0.1").replace("6379", "{port}").replace("/etc/causaltime", str(folder))
 
     need_redis()
