@@ -16,9 +16,10 @@ from causaltime.planning.decision import Decision
 from causaltime.planning.futures import Blocks
 from causaltime.schemes.event.effort import for_futures
 from causaltime.schemes.event.families import STRETCH
-from causaltime.schemes.event.forward import Beliefs, Care, Stream, Subject, follow, new_beliefs
+from causaltime.schemes.event.forward import Beliefs, Care, follow, new_beliefs
 from causaltime.schemes.event.forward_crowd import carry_on
 from causaltime.schemes.event.forward_inputs import can_follow, stream, subject, tabulated
+from causaltime.schemes.event.live_causes import Stream, Subject
 from causaltime.schemes.event.scorer import Scorer
 from causaltime.schemes.likelihood import pick
 from causaltime.schemes.scores import TOO_TANGLED

@@ -12,7 +12,7 @@ from causaltime.planning.decision import Decision
 from causaltime.planning.replay import Action
 from causaltime.schemes.event.effort import for_pending
 from causaltime.schemes.event.families import TRACES
-from causaltime.schemes.event.forward import Stream
+from causaltime.schemes.event.live_causes import Stream
 from causaltime.schemes.event.pending import ARRIVALS, NEXT_TICK, SHUT_UNTIL
 from causaltime.schemes.event.scorer import Scorer
 from causaltime.schemes.likelihood import BACKGROUND_RATE, Families

@@ -12,7 +12,7 @@ from causaltime.planning.decision import Decision
 from causaltime.planning.entropy import QUARTERS, entropy_after
 from causaltime.planning.future_scores import FutureScores
 from causaltime.planning.futures import RUNAWAY, Worlds, seen_by
-from causaltime.schemes.event.forward import Stream
+from causaltime.schemes.event.live_causes import Stream
 from causaltime.schemes.likelihood import pick
 
 LEAST_CHANCE = 1e-4

@@ -90,6 +90,10 @@ def plan(trial_end=2000, **fields):
     return question(1, plan={"trial_end": trial_end, "horizon": 1, "step": 1, "futures": 2} | fields)
 
 
+def costs(count):
+    return {f"last {window}": {"window": window} for window in range(1, count + 1)}
+
+
 def simulation(**fields):
     links = [{"cause": "A", "effect": "B"}]
     return {"structure": {"links": links}, "model": MODEL | {"background": "none"}, "timeline": {"end": 10}} | fields
@@ -135,6 +139,16 @@ BOUNDARIES = {
     "plan_steps": most(limits.PLAN_STEPS, lambda n: plan(horizon=n), "/plan/step", "interventions"),
     "plan_beliefs": most(
         limits.PLAN_BELIEFS // (3 * 1000), lambda n: plan(horizon=1000, futures=n), "/plan/futures", "interventions"
+    ),
+    "plan_counts": most(
+        limits.PLAN_COUNTS // (3 * 1000 * 1000) - 1,
+        lambda n: plan(horizon=1000, futures=1000, costs=costs(n)),
+        "/plan/costs",
+        "interventions",
+    ),
+    "named_costs": most(limits.NAMED_COSTS, lambda n: plan(costs=costs(n)), "/plan/costs", "interventions"),
+    "decisions": most(
+        limits.DECISIONS, lambda n: plan(at=[index / 16384 for index in range(n)]), "/plan/at", "interventions"
     ),
     "simulated_timelines": most(limits.TIMELINES, lambda n: simulation(count=n), "/count", "simulate"),
     "simulated_activations": most(

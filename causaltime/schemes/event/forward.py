@@ -8,61 +8,25 @@ It serves generative links with laws common to the families, on an exact clock, 
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from causaltime.kernels.chance import Stream as Luck
-from causaltime.kernels.compiling import inlined, kernel, loop, subroutine
+from causaltime.kernels.compiling import inlined, kernel
 from causaltime.kernels.constants import ZERO
-from causaltime.kernels.law_record import LAW, Law
 from causaltime.kernels.laws import (
     log_density,
-    log_mass,
-    log_survival,
-    set_law,
 )
 from causaltime.kernels.thinning import thin
-from causaltime.model.arrays import Flags, Floats, Ints, Records
-from causaltime.schemes.likelihood import DELAY
+from causaltime.model.arrays import Floats, Ints, Records
+from causaltime.schemes.event.live_causes import LIVE, Stream, Subject, age, laws_of, unblocked
 
 SLOTS = 63
 _MOST_EVICTED = 1e-4
 """The oldest cause gives up its slot only if its chance of still being pending is under this."""
-
-_CELLS, _SDS, _BEND, _UNFELT = 4096, 24.0, 1e-4, 1e-12
-"""A table of S reaches this many SDs past the mean. It is off by at most this share of S, plus this much."""
-
-LIVE = np.dtype([(name, np.float64) for name in ("time", "failed", "idle", "factor")] + [("node", np.int64)])
-"""A cause that may yet act. `failed` is the chance that it failed or was blocked; `idle` adds that it is pending."""
-
-
-class Stream(NamedTuple):
-    """Activations in time order: episode i has `starts[i]:starts[i + 1]`."""
-
-    times: Floats
-    nodes: Ints
-    given: Flags
-    """Interventions and opening events, which need no explaining."""
-    starts: Ints
-    until: Floats
-    """[episode]: later moments are not scored."""
-
-
-class Subject(NamedTuple):
-    """The node that is followed."""
-
-    node: int
-    parents: Flags
-    """[family, cause]"""
-    links: Floats
-    """[cause or 1, 8]"""
-    rates: Floats
-    """[family]"""
-    blocks: Floats
-    once: bool
-    survivals: Floats
-    """[cause or 1, cell, 2]: each law's `survival_table`, or no cells for exact values."""
+_LEAST_TOTAL = 1e-8
+"""Weights are rescaled only when their total strays this far from 1, since that takes a logarithm."""
 
 
 class Beliefs(NamedTuple):
@@ -102,83 +66,6 @@ def _lowest(bits: int) -> int:
 
 
 _DE_BRUIJN = np.argsort([(0x03F79D71B4CB0A89 << place) % 2**64 >> 58 for place in range(64)])
-
-
-@inlined
-def _survival(law: Law, table: Floats, lag: float) -> float:
-    if len(table) and lag > 0.0:
-        place = lag * table[0, 0]
-        if place < len(table) - 1:
-            cell = int(place)
-            between = table[cell + 1, 0] + (place - cell) * table[cell + 1, 1]
-            if between >= 0.0:
-                return between
-    return math.exp(log_survival(law, lag))
-
-
-@inlined
-def density(law: Law, table: Floats, lag: float) -> float:
-    """Its mean over a cell of the table, which is near enough in a crowd."""
-    if len(table) and 0.0 < lag * table[0, 0] < len(table) - 1:
-        mean = -table[int(lag * table[0, 0]) + 1, 1] * table[0, 0]
-        if mean >= 0.0:
-            return float(mean)
-    return math.exp(log_density(law, lag))
-
-
-@kernel
-def survival_table(link: Floats) -> Floats:
-    """Row 0 holds the cells in a unit of time; the others, S at a cell's start and its rise. NaN where S bends."""
-    laws, table = np.empty(1, LAW), np.empty((_CELLS + 1, 2))
-    set_law(laws[0], link[DELAY:], 0.0)
-    width, before = (laws[0].mean + _SDS * laws[0].sd) / _CELLS, 1.0
-    table[0, 0] = 1.0 / width
-    for cell in range(1, _CELLS + 1):
-        middle = math.exp(log_survival(laws[0], (cell - 0.5) * width))
-        after = math.exp(log_survival(laws[0], cell * width))
-        straight = abs((before + after) / 2.0 - middle) <= _BEND * middle + _UNFELT
-        table[cell, 0], table[cell, 1], before = before, after - before if straight else math.nan, after
-    return table
-
-
-@inlined
-def unblocked(blocks: Floats, before: float, time: float) -> float:
-    """How much of this span lies outside the blocks."""
-    exposed = time - before
-    for block in range(np.searchsorted(blocks[:, 1], before, "right") if len(blocks) else 0, len(blocks)):
-        if blocks[block, 0] >= time:
-            break
-        exposed -= min(blocks[block, 1], time) - max(blocks[block, 0], before)
-    return exposed
-
-
-@loop
-def _blocked_mass(law: Law, blocks: Floats, born: float, before: float, time: float) -> float:
-    mass = 0.0
-    for block in range(np.searchsorted(blocks[:, 1], before, "right"), len(blocks)):
-        if blocks[block, 0] >= time:
-            break
-        mass += math.exp(log_mass(law, max(blocks[block, 0], before) - born, min(blocks[block, 1], time) - born))
-    return mass
-
-
-@inlined
-def age(cause: Any, subject: Subject, laws: Records, before: float, time: float, blocked: bool) -> float:
-    """Bring a `LIVE` cause's `failed` and `idle` up to this time. Returns the chance that its effect is to come."""
-    own = min(cause.node, len(laws) - 1)
-    if blocked:
-        cause.failed += laws[own].strength * _blocked_mass(laws[own], subject.blocks, cause.time, before, time)
-    pending = laws[own].strength * _survival(laws[own], subject.survivals[own], time - cause.time)
-    cause.idle = cause.failed + pending
-    return float(pending)
-
-
-@subroutine
-def laws_of(subject: Subject) -> Records:
-    laws = np.empty(len(subject.links), LAW)
-    for node, link in enumerate(subject.links):
-        set_law(laws[node], link[DELAY:], 0.0)
-    return laws
 
 
 @inlined
@@ -259,8 +146,8 @@ def _explain(beliefs: Beliefs, family: int, rate: float, offered: int, care: Car
     for place in range(size):
         children.by_hash[place] = -1
     for move in range(moves):
-        waiting, weight = children.waiting[move], children.weights[move] / total
-        if weight > care.negligible:
+        waiting, weight = children.waiting[move], children.weights[move]
+        if weight > care.negligible * total:
             place = (waiting ^ waiting >> 31) * -0x61C8864680B583EB >> 40 & (size - 1)
             while children.by_hash[place] >= 0 and children.waiting[children.by_hash[place]] != waiting:
                 place = (place + 1) & (size - 1)
@@ -269,10 +156,11 @@ def _explain(beliefs: Beliefs, family: int, rate: float, offered: int, care: Car
                 count += 1
             else:
                 children.weights[children.by_hash[place]] += weight
-    thin(children.weights[:count], care.states, ZERO - 1, children.luck)
-    kept = 0
+    if count > care.states:
+        thin(children.weights[:count], care.states, ZERO - 1, children.luck)
+    kept, unit = 0, 1.0 if _LEAST_TOTAL < total < 1.0 / _LEAST_TOTAL else total
     for child in range(count):
-        weight = children.weights[child]
+        weight = children.weights[child] / unit
         if weight > 0.0:
             beliefs.waiting[family, kept], beliefs.weights[family, kept], kept = (
                 children.waiting[child],
@@ -280,7 +168,8 @@ def _explain(beliefs: Beliefs, family: int, rate: float, offered: int, care: Car
                 kept + 1,
             )
     beliefs.counts[family] = kept
-    beliefs.log_unit[family] += math.log(total)
+    if unit != 1.0:
+        beliefs.log_unit[family] += math.log(unit)
     return moves
 
 

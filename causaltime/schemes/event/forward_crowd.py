@@ -14,7 +14,7 @@ from causaltime.kernels.chance import next_uniform
 from causaltime.kernels.compiling import kernel, loop, subroutine
 from causaltime.kernels.constants import ZERO
 from causaltime.model.arrays import Floats, Ints, Records
-from causaltime.schemes.event.forward import LIVE, Stream, Subject, age, density, laws_of, unblocked
+from causaltime.schemes.event.live_causes import LIVE, Stream, Subject, age, density, laws_of, unblocked
 
 _PARTICLES, _BETWEEN_RESAMPLING = 8, 16
 _ALONE, _MOST_KINDS = 24, 512

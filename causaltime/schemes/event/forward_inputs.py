@@ -9,7 +9,7 @@ from causaltime.model.arrays import Floats, Ints
 from causaltime.model.hypotheses import Relation
 from causaltime.model.question import Question
 from causaltime.model.timeline import Timeline
-from causaltime.schemes.event.forward import Stream, Subject, survival_table
+from causaltime.schemes.event.live_causes import Stream, Subject, survival_table
 from causaltime.schemes.likelihood import BACKGROUND_RATE, BACKGROUND_SHAPE, Families, Values
 
 _NO_BLOCKS, _WHOLE = np.empty((0, 2)), np.array([np.inf])
