@@ -16,10 +16,8 @@ def _threshold(weights: Floats, budget: int) -> float:
     while True:
         above, below = 0, 0.0
         for weight in weights:
-            if weight >= threshold:
-                above += 1
-            else:
-                below += weight
+            # Arithmetic, since the processor could not predict a branch.
+            above, below = above + (weight >= threshold), below + weight * (weight < threshold)
         if above <= large or above >= budget:
             return threshold
         threshold, large = below / (budget - above), above
