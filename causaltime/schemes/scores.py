@@ -57,10 +57,18 @@ class Scores:
         """The part of the error that is due to sampling."""
         return self._parts[1]
 
-    def total(self) -> "Scores":
-        """The sum along the last axis, of scores whose noise is independent."""
-        log_likelihood, noise, bias = self._parts
-        return Scores(log_likelihood.sum(axis=-1), np.sqrt((noise**2).sum(axis=-1)), bias.sum(axis=-1))
+    @property
+    def variance(self) -> Floats:
+        """The square of the error. An estimate of zero says little, since every draw may have met a dead end."""
+        error = self.error
+        return np.asarray(error**2 + ((self._parts[0] == -math.inf) & (error > 0)))
+
+    def totals(self, starts: list[int]) -> "Scores":
+        """The sums of runs along the last axis, of scores whose noise is independent."""
+        log_likelihood, variance, bias = (
+            np.add.reduceat(part, starts, axis=-1) for part in (self._parts[0], self._parts[1] ** 2, self._parts[2])
+        )
+        return Scores(log_likelihood, np.sqrt(variance), bias)
 
     def bounded(self) -> Reading:
         """For a caller that checks whether the upper bounds among them matter. Refuses if some have none."""

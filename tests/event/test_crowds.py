@@ -90,6 +90,6 @@ def test_a_structure_that_a_bound_rules_out_is_listed_with_no_likelihood(only_bo
     causes = np.arange(1, 300, 10.0)
     timeline = ct.Timeline(310, 0, {"E": causes + 1.5}, {"A": causes, "B": np.linspace(1, 299, 3000)})
     rivals = ct.StructureList([[("A", "E")], [("A", "E"), ("B", "E")]])
-    answer = ct.posterior(timeline, rivals, ct.Model(ct.Gamma(1.5, 1), 0.7, ct.Poisson(rate=0.01)))
+    answer = ct.posterior(timeline, rivals, ct.Model(ct.Gamma(1.5, 1), 1, ct.Poisson(rate=0.01)))
     assert [(each.probability, each.log_likelihood is None) for each in answer.structures] == [(1, False), (0, True)]
     assert [warning.code for warning in answer.warnings] == ["not_computed"]

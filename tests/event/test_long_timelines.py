@@ -4,10 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 
 from causaltime.schemes.event.effort import first_look, refined
 from causaltime.schemes.event.families import CUTS, STRETCH
 from causaltime.schemes.likelihood import pick
+from tests.event import crowds, oracle
 from tests.event.problems import Problem, random_problem
 
 
@@ -95,9 +97,39 @@ TICKS, LATER = np.arange(5, 100, 5.0), np.arange(20, 220, 10.0)
 )
 def test_cuts_change_nothing(problem):
     scorer, rng = problem.scheme().scorer, np.random.default_rng(0)
-    whole, (detail,) = scorer.run(problem.families, problem.values(), refined(0), rng, CUTS)
+    whole, (detail,) = scorer.run(problem.families, problem.values(), refined(0)._replace(subset_flops=0.0), rng, CUTS)
     spans = np.array([(0, *span) for span in pairwise([0, *detail.outcome.cuts, np.inf])], STRETCH)
     each = pick(problem.families, problem.values(), np.zeros(len(spans), int))
     parts, _ = scorer.run(*each, refined(0), rng, stretches=spans)
     assert len(spans) > 2
-    assert parts.total().computed().log_likelihood == pytest.approx(whole.computed().log_likelihood.item(), abs=1e-6)
+    assert parts.totals([0]).computed().log_likelihood.item() == pytest.approx(
+        whole.computed().log_likelihood.item(), abs=1e-6
+    )
+
+
+@pytest.mark.parametrize(("rate", "strength"), [(0.2, 0.8), (1e-4, 0.3), (0.0, 0.8), (0.1, 1.0)])
+def test_bands_agree_with_the_sweep_on_long_timelines(rate, strength):
+    problem = story(7, 1500, (rate or 1e-9, 1.0), strength, preventers=0)
+    problem.background, problem.b = (rate, 1.0), np.arange(3, 1500, 11.0)
+    (swept,), (error,) = problem.score_with(refined(0)._replace(subset_flops=0.0))
+    assert error == 0
+    assert problem.score() == (pytest.approx(swept, abs=1e-7), 0)
+
+
+def test_narrowed_bands_are_within_their_error_of_the_exact_sum():
+    times, events = crowds.story(np.random.default_rng(0), 40, 1.5, 2, 0.9, 0.01, 45)
+    problem = Problem(45, events, times, law_a=(1.5, 2.0, 0.9), background=(0.01, 1.0))
+    (estimate,), (error,) = problem.score_with(refined(0)._replace(exact_states=0, subset_flops=1.0, narrowing=1e-3))
+    assert 0 < error < 0.02
+    assert estimate == pytest.approx(crowds.log_likelihood(times, events, 1.5, 2, 0.9, 0.01, 45), abs=error)
+
+
+def test_a_better_explanation_far_in_a_windows_tail_is_found_by_every_seed():
+    """Three effects are either very late, or hidden by one window that is 10 sd too long, which is likelier."""
+    laws = {"law_a": (1.5, 9.0, 1.0), "window": (3.0, 36.0, 1.0), "background": (0.2, 1.0)}
+    problem = Problem(20, [12.6], [6.7, 7.8, 7.9], p=[0.6], opened=True, **laws)
+    estimates, errors = np.array([problem.score(tolerance=0.02, seed=seed) for seed in range(16)]).T
+    lengths = np.arange(5.02, 12, 0.04)
+    blocked = [Problem(**vars(problem) | {"p": [], "blocks": [[0.6, 0.6 + length]]}).score()[0] for length in lengths]
+    expected = logsumexp(blocked + oracle.gamma(3, 36).logpdf(lengths), b=0.04)
+    assert errors.max() <= 0.02 and estimates == pytest.approx(expected, abs=0.06)

@@ -107,8 +107,9 @@ def gather(
     laws: Records,
     known_idle: Floats,
     found: Records,
+    places: Ints,
 ) -> int:
-    """Fill `found` with the activations of the parents in one relation; return how many.
+    """Fill `found` with the activations of the parents in one relation, and `places` with their indices; count them.
 
     `span` is the times to start and stop at, when the node's watch ends, and what to add to each activation's time.
     `known_idle` remembers each activation's idle chance (NaN if not yet known) for the node's other families.
@@ -120,7 +121,7 @@ def gather(
             break
         if relations[node] != relation or laws[min(node, len(laws) - 1)].strength == 0.0:
             continue
-        found[count] = laws[min(node, len(laws) - 1)]
+        found[count], places[count] = laws[min(node, len(laws) - 1)], index
         cause, count = found[count], count + 1
         cause.time, cause.node = time, node
         if relation == GENERATIVE:

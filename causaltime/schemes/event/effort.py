@@ -34,6 +34,8 @@ class Effort(NamedTuple):
     """With this many causes live at once, belief propagation is nearer the truth than any affordable sweep."""
     rounds: int = 300
     """The most rounds of belief propagation."""
+    narrowing: float = 0.0
+    """The error, for each event, that narrow bands may bring in place of the noise of resampling."""
 
 
 def first_look(families: int) -> Effort:
@@ -42,10 +44,15 @@ def first_look(families: int) -> Effort:
     return brief._replace(subset_flops=1e5, exact_states=256, states=8) if families <= _FEW_FAMILIES else brief
 
 
-def refined(level: int, far_tails: bool = False) -> Effort:
+def refined(level: int) -> Effort:
     """Each level costs about twice the one before."""
     sizes = Effort(subset_flops=3e7, scans=1e6 * 2**level, exact_states=8192, states=32 << level, scenarios=8 << level)
-    return sizes._replace(replicates=12, fineness=FINE_GRID, far_tails=far_tails, rounds=3000)
+    return sizes._replace(replicates=12, fineness=FINE_GRID, rounds=3000)
+
+
+def pilot() -> Effort:
+    """For finding where a timeline can be cut, and which lengths of window the data favour, however long."""
+    return refined(0)._replace(replicates=2, far_tails=True)
 
 
 def for_attribution(terms: int) -> Effort:

@@ -12,14 +12,17 @@ from causaltime.kernels.law_record import Law
 from causaltime.kernels.laws import log_survival
 from causaltime.kernels.logs import log_add
 from causaltime.model.arrays import Floats, Records
+from causaltime.schemes.event.bands import sum_by_shares
 from causaltime.schemes.event.causes import Episode, possible
 from causaltime.schemes.event.effort import Effort
+from causaltime.schemes.event.favours import find_favoured
 from causaltime.schemes.event.guide import IMPOSSIBLE, TANGLED, make_guide
 from causaltime.schemes.event.masking import mask_episode
 from causaltime.schemes.event.pending import draw_pending
 from causaltime.schemes.event.plan import cut_times, make_plan, taken_pairs
 from causaltime.schemes.event.subsets import MOST_COLUMNS, Workspace, sum_by_subsets
 from causaltime.schemes.event.sweep import ESTIMATED, sweep
+from causaltime.schemes.event.tilts import Tilts
 
 SUMMED, UNSUMMED, BOUNDED = range(3)
 """How far an episode was taken. Unless it was SUMMED, its log-likelihood still lacks the sum over assignments, which
@@ -91,6 +94,7 @@ def score_episode(
     background: Law,
     factorised: bool,
     effort: Effort,
+    tilts: Tilts,
     most_work: float,
     traced: bool,
     stream: Stream,
@@ -98,13 +102,13 @@ def score_episode(
 ) -> Outcome:
     """`background` is the law of its gaps."""
     events, rate = episode.events, 1.0 / background.mean
-    masking = mask_episode(episode, causes, preventers, delays, background, factorised, effort, stream)
+    masking = mask_episode(episode, causes, preventers, delays, background, factorised, effort, tilts, stream)
     log_factor, work, regular = masking.log_factor, masking.work, masking.regular
     variance, plain = ESTIMATED * masking.drawn, masking.hidden.end.shape[1] == 1 and not regular
     if log_factor == -math.inf:
         return plain_outcome(ZERO + SUMMED, log_factor, 0.0, rate, work)
     fits = not math.isnan(log_factor)
-    if fits and plain and not traced:
+    if fits and plain and not traced and len(masking.hidden.start) + masking.factorised:  # Or it has been tried.
         log_sum, more = sum_by_subsets(causes, events, math.log(rate), effort.subset_flops, workspace)
         work += more
         if not math.isnan(log_sum):
@@ -124,9 +128,19 @@ def score_episode(
             return plain_outcome(ZERO + SUMMED, -math.inf, variance, rate, work)
         if guide.state == TANGLED:
             break
+        banded = plain and not traced and effort.subset_flops > 0.0
+        if banded:
+            log_sum, _, more = sum_by_shares(
+                causes, events, guide.pairs, least_share, rate, effort.subset_flops, 0.0, workspace.table
+            )
+            work += more
+            if not math.isnan(log_sum):
+                return plain_outcome(ZERO + SUMMED, log_factor + log_sum, variance, rate, work)
         plan = make_plan(
             causes, events, masking, guide.pairs, guide.best, least_share, 0.0 if regular else rate, regular
         )
+        if len(tilts.found):
+            find_favoured(causes, masking, guide, plan, effort.far_tails, tilts)
         taken = np.zeros((max(effort.paths, 1) if traced else 0, len(plan.options) + 1))
         swept = sweep(plan, guide.ticks, effort, masking.scenarios, margin, most_work - work, stream, taken)
         work += swept.work
@@ -135,12 +149,20 @@ def score_episode(
             continue
         bias = min(_DOUBT_PER_SURPRISE * swept.surprise, 1e6) if swept.thinned or margin < math.inf else 0.0
         log_sum = possible(swept.log_sum + (guide.ticks.future[0, 0] if regular else 0.0), causes)
+        noise = swept.variance
+        if banded and noise > 0.0 and effort.narrowing:
+            allowed = min(math.sqrt(noise), effort.narrowing * len(events))
+            steady, error, more = sum_by_shares(
+                causes, events, guide.pairs, least_share, rate, effort.subset_flops, allowed, workspace.table
+            )
+            work += more
+            log_sum, noise, bias = (log_sum, noise, bias) if math.isnan(steady) else (steady, 0.0, error)
         if traced and effort.paths:
             taken = draw_pending(episode, causes, background, regular, masking, plan, taken, stream)
         elif traced:
             taken = taken_pairs(plan, causes, taken[0])
         cuts = np.empty(0) if factorised else cut_times(plan, causes, events, masking)
-        return Outcome(ZERO + SUMMED, log_factor + log_sum, variance + swept.variance, bias, rate, work, cuts, taken)
+        return Outcome(ZERO + SUMMED, log_factor + log_sum, variance + noise, bias, rate, work, cuts, taken)
     if fits and plain:
         return plain_outcome(ZERO + UNSUMMED, log_factor, variance, rate, work)
     # No gap's density is above 1 / sd, and no other factor above 1.

@@ -10,6 +10,7 @@ from causaltime.kernels.compiling import kernel, loop, subroutine
 from causaltime.kernels.constants import GENERATIVE, PREVENTATIVE, ZERO
 from causaltime.kernels.law_record import LAW
 from causaltime.model.arrays import Floats, Records, Relations
+from causaltime.schemes.event.bands import UNKNOWN, Bands, new_bands, sum_by_odds
 from causaltime.schemes.event.causes import (
     Activations,
     Episode,
@@ -22,6 +23,7 @@ from causaltime.schemes.event.causes import (
 from causaltime.schemes.event.effort import Effort
 from causaltime.schemes.event.episode import SUMMED, Outcome, plain_outcome, score_episode
 from causaltime.schemes.event.subsets import Workspace, sum_by_subsets
+from causaltime.schemes.event.tilts import Tilts, for_windows
 from causaltime.schemes.evidence import Evidence
 from causaltime.schemes.likelihood import BACKGROUND_RATE, BACKGROUND_SHAPE, Families, Values
 
@@ -74,10 +76,25 @@ def _prevents(relations: Relations) -> bool:
 
 
 @loop
+def _least_rate(backgrounds: Floats) -> float:
+    least = math.inf
+    for family in range(len(backgrounds)):
+        least = min(least, backgrounds[family, BACKGROUND_RATE] or math.inf)
+    return least
+
+
+@loop
 def _turn_to(
-    links: Floats, families: Families, family: int, evidence: Evidence, delays: Records, windows: Records, idle: Floats
+    links: Floats,
+    families: Families,
+    family: int,
+    evidence: Evidence,
+    delays: Records,
+    windows: Records,
+    idle: Floats,
+    bands: Bands,
 ) -> None:
-    """Set the laws of a family's links and forget the idle chances, as far as they differ from the last family's."""
+    """Set the laws of a family's links and forget what rests on them, if they differ from the last family's."""
     effect = families.effect[family]
     fresh = family == 0 or len(links) > 1
     if fresh or effect != families.effect[family - 1]:
@@ -85,7 +102,7 @@ def _turn_to(
             own = links[min(family, len(links) - 1), min(effect, links.shape[1] - 1)]
             set_laws(own, effect, evidence, delays, windows)
         for index in range(len(idle)):
-            idle[index] = math.nan
+            idle[index], bands.width[index] = math.nan, UNKNOWN
 
 
 @kernel
@@ -98,6 +115,7 @@ def score_families(
     laws: int,
     factorised: bool,
     effort: Effort,
+    tilts: Tilts,
     stream: Stream | None,
     most_work: float,
     wanted: int,
@@ -117,10 +135,13 @@ def score_families(
         longest = max(longest, activations.starts[timeline + 1] - activations.starts[timeline])
     causes, preventers, known_idle = np.empty(longest, LAW), np.empty(longest, LAW), np.empty(len(activations.time))
     delays, windows, gaps, work = np.empty(laws, LAW), np.empty(laws, LAW), np.empty(1, LAW), 0.0
+    bands, places, least_rate = new_bands(len(known_idle)), np.empty(longest, np.int64), 0.0
+    spare = np.empty(longest)
     details = [Detail(0, 0, 0, plain_outcome(ZERO, 0.0, 0.0, 0.0, 0.0), causes, known_idle) for _ in range(0)]
     for cell in range(len(values.links) * count):
         draw, family = divmod(cell, count)
-        _turn_to(values.links[draw], families, family, evidence, delays, windows, known_idle)
+        _turn_to(values.links[draw], families, family, evidence, delays, windows, known_idle, bands)
+        least_rate = least_rate if family else _least_rate(values.background[draw])
         background, relations = (
             values.background[draw, min(family, values.background.shape[1] - 1)],
             families.relations[family],
@@ -131,33 +152,45 @@ def score_families(
             episode = whole = _episode(evidence, families.effect[family] * timelines + timeline)
             if len(stretches):
                 episode = _within(whole, stretches[family].since, stretches[family].until)
+            plain = len(episode.blocks) == 0 and (shape == 1.0 or rate == 0.0) and wanted != TRACES
+            uncut = episode.since == 0.0 and not episode.closed
+            if plain and uncut and rate > 0.0 and not prevented and effort.subset_flops:
+                log_sum, more = sum_by_odds(
+                    activations, timeline, episode, relations, delays, (rate, least_rate), effort.subset_flops, bands,
+                    spare, workspace.table,
+                )  # fmt: skip
+                work += 0.05 + more
+                if not math.isnan(log_sum):
+                    total += log_sum - rate * episode.watched
+                    continue
             low, high = activations.starts[timeline], activations.starts[timeline + 1]
             own, idle = (
                 Activations(activations.time[low:high], activations.node[low:high], activations.starts),
                 known_idle[low:high],
             )
             span = episode.since, episode.watched, whole.watched
-            live = causes[: gather(own, (*span, 0.0), relations, ZERO + GENERATIVE, delays, idle, causes)]
-            shut, work, trying = 0, work + 0.1 + 0.01 * len(live), effort
+            live = causes[: gather(own, (*span, 0.0), relations, ZERO + GENERATIVE, delays, idle, causes, places)]
+            shut, work = 0, work + 0.1 + 0.01 * len(live)
             if rate == 0.0 and first_orphan(live, episode.events) >= 0:
                 total, scores[1, draw, family], scores[2, draw, family] = -math.inf, 0.0, 0.0
                 break
             if prevented:  # A window opens after the events that its cause ties with.
                 shut = gather(
-                    own, (*span, 2.0 * evidence.lead), relations, ZERO + PREVENTATIVE, windows, idle, preventers
+                    own, (*span, 2.0 * evidence.lead), relations, ZERO + PREVENTATIVE, windows, idle, preventers, places
                 )
-            if shut == 0 and len(episode.blocks) == 0 and (shape == 1.0 or rate == 0.0) and wanted != TRACES:
+            if plain and shut == 0:
                 log_sum, more = sum_by_subsets(live, episode.events, log_rate, effort.subset_flops, workspace)
-                work, trying = work + more, Effort(0.0, *effort[1:])
+                work += more
                 if not math.isnan(log_sum):
                     total += possible(log_sum, live) - rate * (episode.watched - episode.since)
                     continue
             if stream is None:
                 return work, TOO_PLAIN, details
+            own_tilts = for_windows(tilts, family, low, places[:shut])
             set_gaps(gaps[0], 1.0 / rate, shape)
             outcome = score_episode(
-                episode, live, preventers[:shut], delays, gaps[0], factorised and shut > 0, trying, most_work - work,
-                wanted == TRACES, stream, workspace,
+                episode, live, preventers[:shut], delays, gaps[0], factorised and shut > 0, effort,
+                own_tilts, most_work - work, wanted == TRACES, stream, workspace,
             )  # fmt: skip
             total, work, left = total + outcome.log_likelihood, work + outcome.work, outcome.state != SUMMED
             scores[1, draw, family] += outcome.variance

@@ -10,7 +10,7 @@ import numpy as np
 
 from causaltime.kernels.compiling import subroutine
 from causaltime.kernels.law_record import Law
-from causaltime.model.arrays import Records
+from causaltime.model.arrays import Floats, Records
 from causaltime.schemes.event.assignment import Assignment, assign
 from causaltime.schemes.event.causes import Episode
 from causaltime.schemes.event.effort import MOST_CELLS, ROUGH_GRID, Effort
@@ -35,6 +35,9 @@ class Guide(NamedTuple):
     best: Assignment
     pairs: Pairs
     ticks: Ticks
+    hops: Floats
+    hop_shares: Floats
+    """[target, skipped]: the tick table averaged over scenarios, and the rough log chance of each of its gaps."""
     work: float
 
 
@@ -56,7 +59,7 @@ def make_guide(
     capacity = min(len(causes) * len(events), int(min(most_scans, MOST_CELLS)))
     log_background, fineness = np.full(len(events), log_rate), ROUGH_GRID if masking.drawn else effort.fineness
     table, hops, future = np.empty((0, 0, 0)), np.empty((0, 0)), np.empty((0, 0))
-    state, guesses, work = TANGLED, 0, 0.0
+    state, guesses, work, hop_shares = TANGLED, 0, 0.0, hops
     while True:
         best, scans, feasible = assign(causes, delays, events, log_background, most_scans)
         found = feasible and scans <= most_scans
@@ -79,11 +82,11 @@ def make_guide(
             hops, work = mean_over_scenarios(table, masking.hidden.log_weight), work + more + 0.01 * table.size
         if work > most_work:
             break
-        future, log_edge = follow_ticks(hops, pairs.log_caused, log_background)
+        future, hop_shares, log_edge = follow_ticks(hops, pairs.log_caused, log_background)
         guesses, work = guesses + 1, work + 0.1 * hops.size
         if reach <= len(events) and log_edge > _LOG_EDGE:
             reach = min(2 * reach, len(events) + 1)
         elif future[0, 0] == -math.inf or guesses >= _GUESSES or len(causes) == 0:
             state = IMPOSSIBLE if future[0, 0] == -math.inf else READY
             break
-    return Guide(state, best, pairs, Ticks(log_rate, table, future), work)
+    return Guide(state, best, pairs, Ticks(log_rate, table, future), hops, hop_shares, work)

@@ -12,16 +12,12 @@ import numpy as np
 from causaltime.kernels.chance import Stream, next_uniform
 from causaltime.kernels.compiling import loop, subroutine
 from causaltime.kernels.law_record import Law
-from causaltime.kernels.laws import (
-    log_distribution,
-    log_mass,
-    log_survival,
-    quantile,
-)
-from causaltime.kernels.logs import log_add, log_complement, log_mean_of
+from causaltime.kernels.laws import log_distribution, log_survival, log_tail, quantile
+from causaltime.kernels.logs import log_add, log_complement, log_mean_of, log_subtract
 from causaltime.model.arrays import Floats, Ints, Records
 from causaltime.schemes.event.causes import Episode
 from causaltime.schemes.event.effort import Effort
+from causaltime.schemes.event.tilts import KNOTS, Tilts, outline_tilt, tilted
 
 _LOG_NEGLIGIBLE = math.log(1e-13)
 MOST_SCENARIOS = 1 << 15
@@ -37,8 +33,11 @@ class Hidden(NamedTuple):
 
     start: Floats
     gap: Ints
+    window: Ints
+    """Which of the preventers opened it; -1 for a block."""
     end: Floats
-    """[piece, scenario]"""
+    depth: Floats
+    """[piece, scenario]: both. A window's depth is minus the log chance of a longer one."""
     log_weight: Floats
     """[gap, scenario]: the importance weight of the scenario's windows in that gap."""
     shut_until: Floats
@@ -55,7 +54,8 @@ class Losses(NamedTuple):
     log_chance: Floats
     """[loss, scenario]"""
     log_mean: Floats
-    """[loss]: the chance averaged over scenarios."""
+    log_most: Floats
+    """[loss]: the chance averaged over scenarios, and at its greatest."""
 
 
 @loop
@@ -105,20 +105,20 @@ def _scenarios_for_tails(preventers: Records, index: int, events: Floats, low: f
 
 
 @subroutine
-def hide(preventers: Records, episode: Episode, memory: float, effort: Effort, stream: Stream) -> Hidden:
+def hide(preventers: Records, episode: Episode, memory: float, effort: Effort, tilts: Tilts, stream: Stream) -> Hidden:
     """`memory` is how far beyond its gap a window's effect is entangled with other windows'."""
     events, blocks = episode.events, episode.blocks
-    scenarios, replicates, far_tails = effort.scenarios, effort.replicates, effort.far_tails
+    scenarios, replicates, tilt = effort.scenarios, effort.replicates, np.empty((3, len(KNOTS)))
     pieces, width = len(preventers) + len(blocks), scenarios * replicates
-    start, gap = np.empty(pieces), np.empty(pieces, np.int64)
-    end, log_weight = np.empty((pieces, width)), np.zeros((len(events) + 1, width))
+    start, gap, window = np.empty(pieces), np.empty(pieces, np.int64), np.empty(pieces, np.int64)
+    end, depth, log_weight = np.empty((pieces, width)), np.empty((pieces, width)), np.zeros((len(events) + 1, width))
     log_closed, opened, blocked, passed, multiplier = 0.0, 0, 0, 0, 1
     for piece in range(pieces):
         is_block = opened == len(preventers) or (blocked < len(blocks) and blocks[blocked, 0] < preventers[opened].time)
         start[piece] = blocks[blocked, 0] if is_block else preventers[opened].time
         while passed < len(events) and events[passed] <= start[piece]:
             passed += 1
-        gap[piece] = passed
+        gap[piece], window[piece] = passed, -1 if is_block else opened
         if is_block:
             for scenario in range(width):
                 end[piece, scenario] = blocks[blocked, 1]
@@ -128,6 +128,9 @@ def hide(preventers: Records, episode: Episode, memory: float, effort: Effort, s
         room = events[passed] - law.time if passed < len(events) else math.inf
         since = min(events[passed - 1] if passed else 0.0, law.time - memory)
         near_tails = scenarios >= _scenarios_for_tails(preventers, opened, events, since, law.time + max(room, memory))
+        is_tilted = len(tilts.densities) > 0 and tilts.densities[tilts.rows[opened], 0] > 0.0
+        if is_tilted:
+            outline_tilt(tilts.densities[tilts.rows[opened]], tilt)
         multiplier, opened = multiplier * _KOROBOV[round(math.log2(scenarios))] % scenarios, opened + 1
         log_fits = log_distribution(law, room)
         log_overruns = log_survival(law, room)
@@ -137,9 +140,10 @@ def hide(preventers: Records, episode: Episode, memory: float, effort: Effort, s
             shift = next_uniform(stream)
             for scenario in range(replicate * scenarios, (replicate + 1) * scenarios):
                 point = (scenario * multiplier / scenarios + shift) % 1.0
-                log_longer, weight = _tail_chance(point, near_tails, far_tails)
-                log_weight[passed, scenario] += weight
-                end[piece, scenario] = law.time
+                log_longer, weight = _tail_chance(point, near_tails, effort.far_tails and not is_tilted)
+                log_longer, more = tilted(tilt, log_longer) if is_tilted else (log_longer, 0.0)
+                log_weight[passed, scenario] += weight + more
+                end[piece, scenario], depth[piece, scenario] = law.time, -log_longer
                 if log_longer < log_opens:
                     end[piece, scenario] += min(
                         room, _window_length(law, log_longer - log_opens, log_fits, log_overruns)
@@ -151,7 +155,7 @@ def hide(preventers: Records, episode: Episode, memory: float, effort: Effort, s
             end[piece, scenario] = min(
                 shut_until[scenario], start[piece + 1] if piece + 1 < pieces else episode.watched
             )
-    return Hidden(start, gap, end, log_weight, shut_until, log_closed)
+    return Hidden(start, gap, window, end, depth, log_weight, shut_until, log_closed)
 
 
 @loop
@@ -161,13 +165,34 @@ def log_scenario_mean(logs: Floats, log_weights: Floats, scratch: Floats) -> flo
     return log_mean_of(scratch) - log_mean_of(log_weights)
 
 
+@loop
+def _add_masses(cause: Law, start: float, ends: Floats, log_chances: Floats) -> None:
+    """Add, for each scenario, the chance that the effect arrives in one piece. This is `log_mass` with one end kept."""
+    low, known_high, mass = start - cause.time, math.nan, 0.0
+    upper = low > cause.mean
+    tail = log_tail(cause, low, upper)
+    for scenario in range(len(ends)):
+        high = ends[scenario] - cause.time
+        if high != known_high:
+            other = log_tail(cause, high, upper) if high > low else tail
+            known_high, mass = high, log_subtract(tail, other) if upper else log_subtract(other, tail)
+        log_chances[scenario] = log_add(log_chances[scenario], cause.log_strength + mass)
+
+
+@loop
+def _largest(values: Floats) -> float:
+    largest = -math.inf
+    for value in values:
+        largest = max(largest, value)
+    return largest
+
+
 @subroutine
 def find_losses(causes: Records, hidden: Hidden, capacity: int) -> tuple[Losses, int]:
     """The losses, and how many there are; that exceeds `capacity` if they do not fit."""
     pieces, width = hidden.end.shape
-    losses = Losses(
-        np.empty(capacity, np.int64), np.empty(capacity, np.int64), np.empty((capacity, width)), np.empty(capacity)
-    )
+    places, summaries = np.empty((2, capacity), np.int64), np.empty((2, capacity))
+    losses = Losses(places[0], places[1], np.empty((capacity, width)), summaries[0], summaries[1])
     count, first, scratch = 0, 0, np.empty(width)
     for index in range(len(causes)):
         cause = causes[index]
@@ -184,16 +209,12 @@ def find_losses(causes: Records, hidden: Hidden, capacity: int) -> tuple[Losses,
             for scenario in range(width):
                 chance[scenario] = -math.inf
             while piece < pieces and hidden.gap[piece] == gap:
-                low, known_high, mass = hidden.start[piece] - cause.time, math.nan, 0.0
-                for scenario in range(width):
-                    high = hidden.end[piece, scenario] - cause.time
-                    if high != known_high:
-                        known_high, mass = high, log_mass(cause, low, high)
-                    chance[scenario] = log_add(chance[scenario], cause.log_strength + mass)
+                _add_masses(cause, hidden.start[piece], hidden.end[piece], chance)
                 piece += 1
             losses.cause[count], losses.gap[count] = index, gap
             losses.log_mean[count] = log_scenario_mean(chance, hidden.log_weight[gap], scratch)
-            if losses.log_mean[count] > log_idle + _LOG_NEGLIGIBLE:
+            losses.log_most[count] = _largest(chance)
+            if losses.log_most[count] > log_idle + _LOG_NEGLIGIBLE:
                 log_idle = log_add(log_idle, losses.log_mean[count])
                 count += 1
     return losses, count

@@ -20,6 +20,8 @@ _OUT_OF_THE_RUNNING = 25.0
 """Nats behind the best family of the same effect."""
 _LEAST_STATES, _MOST_STATES, _STATES_FOR_AN_EFFECT = 32, 2048, 2**14
 _NEGLIGIBLE = 1e-14
+_PATIENCE, _WORK_TO_START = 0.1, 100.0
+"""Following an effect may cost this share of a full score at each time; and what it takes to start on a timeline."""
 _DOUBT, _MOST_SLACK = 4.0, 2.0
 """The filter may differ from an estimate by this many of its standard errors, up to this many nats."""
 
@@ -51,8 +53,10 @@ def history(
     table = Scores.unknown(len(times), len(values.links), len(families.effect))
     doubtful = np.ones(len(families.effect), np.bool_)
     if len(values.links) == 1 and can_follow(question, families, values):
-        followed = _followed(question, families, values, np.append(times, math.inf), meter, rng)
+        began = meter.spent
         final, errors, _ = settled(scheme_for(question.timelines), families, values)[0].bounded()
+        patience = _PATIENCE * len(times) * (meter.spent - began + _WORK_TO_START * len(question.timelines))
+        followed = _followed(question, families, values, np.append(times, math.inf), patience, meter, rng)
         slack = np.where(
             errors > 0, np.minimum(_DOUBT * errors + 2 * tolerance, _MOST_SLACK), 1e-8 * (1 + np.abs(final))
         )
@@ -76,21 +80,38 @@ def _in_the_running(families: Families, hopes: Floats, scores: Floats) -> Flags:
 
 
 def _followed(
-    question: Question, families: Families, values: Values, times: Floats, meter: Meter, rng: np.random.Generator
+    question: Question,
+    families: Families,
+    values: Values,
+    times: Floats,
+    patience: float,
+    meter: Meter,
+    rng: np.random.Generator,
 ) -> Floats:
+    """[time, family]: NaN for an effect that would take more work than the `patience`."""
     nodes, table = question.hypotheses.nodes, np.zeros((len(times), len(families.effect)))
     groups = families.by_effect()
+    left = [patience] * len(groups)
     for timeline in question.timelines:
         activations = stream(timeline, nodes)
         moments = np.minimum(times, timeline.end) - timeline.start
-        for own in groups:
+        for effect, own in enumerate(groups):
             states = int(np.clip(_STATES_FOR_AN_EFFECT // len(own), _LEAST_STATES, _MOST_STATES))
             node = subject(families, values, own, 0, timeline, nodes, question.model.once)
             care, luck = Care(states, _NEGLIGIBLE, math.inf), new_stream(rng)
             start, beliefs = new_beliefs(len(own), 0), new_beliefs(len(own), states)
             scores, work = follow(
-                start, node, activations, moments, np.zeros(len(own)), care, luck, meter.headroom, beliefs
+                start,
+                node,
+                activations,
+                moments,
+                np.zeros(len(own)),
+                care,
+                luck,
+                min(left[effect], meter.headroom),
+                beliefs,
             )
             meter.spend(work)
+            left[effect] -= work
             table[:, own] += scores[0]
     return table

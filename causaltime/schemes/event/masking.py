@@ -15,6 +15,7 @@ from causaltime.schemes.event.causes import Episode
 from causaltime.schemes.event.effort import MOST_CELLS, Effort
 from causaltime.schemes.event.factorised import Cover, cover, log_covered
 from causaltime.schemes.event.hidden import MOST_SCENARIOS, Hidden, Losses, find_losses, hide
+from causaltime.schemes.event.tilts import Tilts
 
 
 class Masking(NamedTuple):
@@ -62,16 +63,17 @@ def mask_episode(
     background: Law,
     factorised: bool,
     effort: Effort,
+    tilts: Tilts,
     stream: Stream,
 ) -> Masking:
     """Also raises each cause's `log_idle` by the mean chance that its effect was hidden."""
     events, watched, rate = episode.events, episode.watched, 1.0 / background.mean
     regular = rate > 0.0 and (background.sd != background.mean or factorised)
     drawn = len(preventers) > 0 and not factorised and (rate > 0.0 or len(causes) > 0)
-    effort = _affordable(effort, 4 * len(causes) + len(preventers) + (1 + 8 * regular) * len(events))
+    effort = _affordable(effort, 4 * len(causes) + 2 * len(preventers) + (1 + 8 * regular) * len(events))
     effort = effort if drawn else _with_scenarios(effort, ZERO + 1, ZERO + 1)
     width, memory = effort.scenarios * effort.replicates, 0.5 / rate if regular else 0.0
-    hidden = hide(preventers[: 0 if factorised else len(preventers)], episode, memory, effort, stream)
+    hidden = hide(preventers[: 0 if factorised else len(preventers)], episode, memory, effort, tilts, stream)
 
     capacity = 4 * len(causes)
     while True:
@@ -79,7 +81,7 @@ def mask_episode(
         if loss_count <= capacity or capacity * width > MOST_CELLS:
             break
         capacity *= 4
-    work = 1.0 + (0.4 * len(preventers) + 0.15 * loss_count) * width
+    work = 1.0 + (0.4 * len(preventers) + 0.1 * loss_count) * width
 
     finest_sd = background.sd
     for index in range(len(delays)):

@@ -71,26 +71,33 @@ def _visit(weights: Floats, rate: float, idle: Floats, behind: Floats, ahead: Fl
     return total
 
 
+@loop
+def _go_round(band: Band, rate: float, idle: Floats, behind: Floats, ahead: Floats, odds: Floats, back: bool) -> float:
+    """Visit each event. Returns the sum of the logs of their totals."""
+    log_totals, events = 0.0, len(band.first)
+    for turn in range(events):
+        event = events - 1 - turn if back else turn
+        low, high, first = band.starts[event], band.starts[event + 1], band.first[event]
+        total = _visit(band.weights[low:high], rate, idle[first:], behind[first:], ahead[low:high], odds[low:high])
+        log_totals += math.log(total)
+    return log_totals
+
+
 @kernel
 def pass_messages(band: Band, rate: float, idle: Floats, most_rounds: int, odds: Floats) -> tuple[float, int]:
     """Write each pair's odds of being matched, G mu nu.
 
     Returns the sum of the logs of the events' and the causes' totals, NaN if they did not settle; and the rounds taken.
     """
-    events, causes = len(band.first), len(idle)
-    ahead, behind, totals = np.ones(len(odds)), np.zeros(causes), np.ones(causes)
+    ahead, behind, totals = np.ones(len(odds)), np.zeros(len(idle)), np.ones(len(idle))
     for rounds in range(1, most_rounds + 1):
-        log_totals, change = 0.0, 0.0
-        for turn in range(events):
-            event = turn if rounds % 2 else events - 1 - turn
-            low, high, first = band.starts[event], band.starts[event + 1], band.first[event]
-            total = _visit(band.weights[low:high], rate, idle[first:], behind[first:], ahead[low:high], odds[low:high])
-            log_totals += math.log(total)
-        for cause in range(causes):
+        log_totals, change = _go_round(band, rate, idle, behind, ahead, odds, rounds % 2 == 0), 0.0
+        for cause in range(len(idle)):
             total, behind[cause] = idle[cause] + behind[cause] + _TINY, 0.0
             change, totals[cause] = max(change, abs(total / totals[cause] - 1.0)), total
-            log_totals += math.log(total)
         if change < _SETTLED or not abs(log_totals) < math.inf:
+            for total in totals:
+                log_totals += math.log(total)
             return log_totals if change < _SETTLED else math.nan, rounds
     return math.nan, most_rounds
 

@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from causaltime.kernels.compiling import loop
 from causaltime.model.arrays import Floats, Ints, Records
 from causaltime.schemes.event.plan import BRANCH, LOSS, Plan
@@ -23,9 +25,15 @@ class Ticks(NamedTuple):
 
 @loop
 def _offer(moves: Records, count: int, parent: int, option: int, memory: int, log_weight: float) -> int:
-    move = moves[count]
+    move = moves[np.uint64(count)]
     move.parent, move.option, move.memory, move.weight = parent, option, memory, log_weight
     return count + (log_weight > -math.inf)
+
+
+@loop
+def _is_unspent(states: Ints, state: int, slot: int) -> int:
+    """A number to multiply by: the processor could not predict a branch."""
+    return int(~states[state, np.uint64(slot >> 6)] >> (slot & 63) & 1)
 
 
 @loop
@@ -58,8 +66,8 @@ def list_moves(
                 count = _offer(moves, count, state, NO_OPTION, (drawn + 1) << SCENARIO_SHIFT | skipped, drawn_weight)
             continue
         for place in range(step.first, step.last):
-            if not states[state, options[place].slot >> 6] >> (options[place].slot & 63) & 1:
-                log_weight += options[place].log_keep
+            option = options[np.uint64(place)]
+            log_weight += _is_unspent(states, state, option.slot) * option.log_keep
         if step.kind == LOSS:
             count = _offer(moves, count, state, NO_OPTION, memory, log_weight)
             log_weight += plan.loss_weights[step.row, scenario]
@@ -71,10 +79,11 @@ def list_moves(
             count = _offer(moves, count, state, NO_OPTION, 0, log_weight + tick)
             memory, log_weight = memory + 1, log_weight + ticks.future[step.target + 1, skipped + 1]
         for place in range(step.first, step.last):
-            if not states[state, options[place].slot >> 6] >> (options[place].slot & 63) & 1:
-                if state == anchor and options[place].best:
-                    anchor_move = count
-                count = _offer(moves, count, state, place, memory, log_weight + options[place].log_take)
+            option = options[np.uint64(place)]
+            unspent = _is_unspent(states, state, option.slot)
+            if state == anchor and option.best and unspent:
+                anchor_move = count
+            count += unspent * (_offer(moves, count, state, place, memory, log_weight + option.log_take) - count)
     return count, anchor_move if anchor_move < count else -1
 
 

@@ -36,7 +36,7 @@ OPTION = np.dtype(
 that it spends. A cause `retires` at its last option, and frees its `slot`, its bit in a state."""
 
 _LOG_SMALL_LOSS = math.log(1e-6)
-"""A loss with a smaller share is taken at its mean, which neglects only how it varies with the other factors."""
+"""A loss with a smaller share in every scenario is taken at its mean."""
 
 
 class Plan(NamedTuple):
@@ -61,7 +61,7 @@ def _fold_small_losses(causes: Records, masking: Masking, pairs: Pairs, pruned: 
     for loss in range(masking.loss_count):
         cause = losses.cause[loss]
         log_idle_share = pairs.log_idle_share[cause] if pruned else 0.0
-        if log_idle_share + losses.log_mean[loss] - causes[cause].log_idle < _LOG_SMALL_LOSS:
+        if log_idle_share + losses.log_most[loss] - causes[cause].log_idle < _LOG_SMALL_LOSS:
             worth[cause] = log_add(worth[cause], losses.log_mean[loss])
         else:
             next_loss[loss], first_loss[losses.gap[loss]] = first_loss[losses.gap[loss]], loss

@@ -9,147 +9,150 @@ from itertools import pairwise
 
 import numpy as np
 
-from causaltime.kernels.law_kinds import STRENGTH
 from causaltime.model.arrays import Flags, Floats, Ints
 from causaltime.model.hypotheses import Relation
-from causaltime.schemes.event.effort import Effort, first_look, refined
-from causaltime.schemes.event.families import CUTS, STRETCH
+from causaltime.schemes.event.effort import MOST_CELLS, Effort, pilot, refined
+from causaltime.schemes.event.families import CUTS, STRETCH, Detail
+from causaltime.schemes.event.proposals import CELLS_PER_ACTIVATION, Proposals
 from causaltime.schemes.event.scorer import Scorer
-from causaltime.schemes.likelihood import DELAY, Families, Values, pick
+from causaltime.schemes.likelihood import Families, Values, pick
 from causaltime.schemes.scores import Scores
 
 _TOP_LEVEL, _TOP_MINOR_LEVEL = 14, 2
-_STEEP, _MISSED = 0.3, 1.5
-"""Signs that the data need a window far out in its tail: so large an error, or a look there that scores this better."""
+_STEEP = 0.1
+"""With a larger error the windows' tilts are still wrong, and another round does more good than a longer one."""
 _OUT_OF_REACH = 300.0
 """An error this many times the tolerance, after a second try, will not come down to it."""
-_SURE = 0.99
+_WILD, _PATIENCE = 30.0, 20_000.0
+"""A minor family's stretch with so large an error is tried again only until its batch has done this much work."""
+_NARROWING = 0.1
+"""The share of the tolerance that narrow bands may take up."""
 _NEXT_ROUND = 8
 """The most that a round can cost, in rounds like the last."""
 
 
 def refine(
-    scorer: Scorer,
-    families: Families,
-    values: Values,
-    tolerance: float,
-    minor: bool,
-    glimpsed: Floats,
-    rng: np.random.Generator,
+    scorer: Scorer, families: Families, values: Values, tolerance: float, minor: bool, rng: np.random.Generator
 ) -> Scores:
-    """`minor` families carry no posterior, so little is spent on them. `glimpsed` are scores from a first look."""
-    # What makes a family improbable may be an effect that had to come and did not, which a long window would excuse.
-    far_tails = minor and bool(values.links[..., DELAY + STRENGTH].max() > _SURE)
-    scores, details = scorer.run(families, values, refined(0, far_tails), rng, CUTS)
-    cuts = {(detail.family, detail.timeline): detail.outcome.cuts for detail in details}
-    # Without this, a long timeline would spend most of its work on families that are out of the question.
-    pieces = np.ones(len(glimpsed))
-    for (family, timeline), times in cuts.items():
-        pieces[family] += len(times) + (timeline > 0)
-    wanted = tolerance * (np.sqrt(pieces) if minor else np.ones(len(pieces)))
-    doubtful = (_variances(scores[0]) > wanted**2) | _missed(scores[0], glimpsed)
-    for family in np.flatnonzero(doubtful).tolist():
-        edges = [[0.0, *cuts.get((family, line), ()), math.inf] for line in range(len(scorer.evidence.lengths))]
-        spans = [(line, *span) for line, times in enumerate(edges) for span in pairwise(times)]
-        parts = _Stretches(scorer, *pick(families, values, np.array([family])), spans, far_tails, rng)
-        parts.begin(scores[0, [family]], glimpsed[[family]])
-        parts.settle(wanted[family], _TOP_MINOR_LEVEL if minor else _TOP_LEVEL)
-        if (whole := parts.scores.total()).error < math.inf:
-            scores[0, family] = whole
+    """`minor` families carry no posterior, so little is spent on them."""
+    scores, prevented = (
+        Scores.unknown(1, len(families.effect)),
+        (families.relations == Relation.PREVENTATIVE.value).any(axis=1),
+    )
+    windowed, most = prevented.nonzero()[0], 1 + MOST_CELLS // (CELLS_PER_ACTIVATION * len(scorer.activations.time) + 1)
+    for chosen in ((~prevented).nonzero()[0], *(windowed[at : at + most] for at in range(0, len(windowed), most))):
+        if len(chosen):
+            scores[0, chosen] = _Batch(scorer, *pick(families, values, chosen), tolerance, minor, rng).settle()
     return scores
 
 
-def _estimates(scores: Scores) -> Floats:
-    """NaN where not computed."""
-    estimates, computed = np.full(scores.error.shape, math.nan), scores.error < math.inf
-    estimates[computed] = scores[computed].computed().log_likelihood
-    return estimates
-
-
-def _variances(scores: Scores) -> Floats:
-    """An estimate of zero says little, since every sampled assignment may have met a dead end."""
-    return np.where((_estimates(scores) == -math.inf) & (scores.error > 0), 1.0, scores.error**2)
-
-
-def _missed(scores: Scores, glimpsed: Floats) -> Flags:
-    return (glimpsed > _estimates(scores) + _MISSED) & (scores.noise > 0)
-
-
-class _Stretches:
-    """One family's score on each of the spans that make up the evidence."""
+class _Batch:
+    """Some families, all with windows or all without, and their scores on the stretches that make up the evidence."""
 
     def __init__(
         self,
         scorer: Scorer,
-        family: Families,
+        families: Families,
         values: Values,
-        spans: list[tuple[int, float, float]],
-        far_tails: bool,
+        tolerance: float,
+        minor: bool,
         rng: np.random.Generator,
     ) -> None:
-        self._scorer, self._rng, self._spans = scorer, rng, np.array(spans, STRETCH)
-        self._family, self._values = family, values
-        self._levels, self._far_tails = np.zeros(len(spans), np.int64), np.full(len(spans), far_tails)
-        self.scores = Scores.unknown(len(spans))
+        self._scorer, self._families, self._values, self._rng = scorer, families, values, rng
+        self._tolerance, self._minor, self._began = tolerance, minor, scorer.meter.spent
+        self._prevented = Relation.PREVENTATIVE.value in families.relations[0].tolist()
+        self._proposals = Proposals(len(families.effect), len(scorer.activations.time) * self._prevented)
 
-    def begin(self, whole: Scores, glimpsed: Floats) -> None:
-        everything = np.arange(len(self._spans))
-        if len(self._spans) == 1:
-            self.scores[:] = whole
-        else:
-            self._score(everything)
-            prevented = Relation.PREVENTATIVE in self._family.relations
-            glimpsed = _estimates(self._run(everything, first_look(1)) if prevented else self.scores)
-        missed = _missed(self.scores, glimpsed)
-        self._far_tails |= missed
-        self._score(np.flatnonzero(missed))
+    def settle(self) -> Scores:
+        """[family]"""
+        count, effort = len(self._families.effect), pilot() if self._prevented else self._effort(0)
+        tilts, pieces = self._proposals.tilts(np.arange(count)), np.ones(count)
+        scores, details = self._scorer.run(self._families, self._values, effort, self._rng, CUTS, tilts=tilts)
+        # Without this, a long timeline would spend most of its work on families that are out of the question.
+        for detail in details if self._minor else ():
+            pieces[detail.family] += len(detail.outcome.cuts) + (detail.timeline > 0)
+        whole, wanted = scores[0], self._tolerance * np.sqrt(pieces)
+        doubtful = (whole.variance > (0.0 if self._prevented else wanted**2)).nonzero()[0]
+        if not len(doubtful):
+            return whole
+        runs = self._cut(doubtful, details)
+        fresh = np.bincount(self._owners)[self._owners] > (not self._prevented)
+        self._scores[~fresh] = whole[self._owners[~fresh]]
+        self._score(fresh)
+        self._raise_levels(runs, wanted[self._owners])
+        totals = self._scores.totals([run.start for run in runs])
+        computed = totals.error < math.inf
+        whole[doubtful[computed]] = totals[computed]
+        return whole
 
-    def settle(self, tolerance: float, top_level: int) -> None:
-        meter = self._scorer.meter
-        redrawn, stuck = len(self._spans) == 1, np.zeros(len(self._spans), np.bool_)
+    def _effort(self, level: int) -> Effort:
+        effort = refined(level)._replace(
+            narrowing=_NARROWING * self._tolerance / (len(self._scorer.evidence.events) + 1)
+        )
+        # Belief propagation would only give the same answer again.
+        return effort._replace(rounds=0) if level else effort
+
+    def _cut(self, chosen: Ints, details: list[Detail]) -> list[slice]:
+        """Lay out the stretches of these families. Returns where each one's lie."""
+        cuts = {(each.family, each.timeline): each.outcome.cuts for each in details}
+        spans, owners, runs = [], list[int](), []
+        for family in chosen.tolist():
+            for line in range(len(self._scorer.evidence.lengths)):
+                spans += [(line, *span) for span in pairwise([0.0, *cuts.get((family, line), ()), math.inf])]
+            runs.append(slice(len(owners), len(spans)))
+            owners += [family] * (len(spans) - len(owners))
+        self._spans, self._owners = np.array(spans, STRETCH), np.array(owners)
+        self._levels, self._scores = np.zeros(len(spans), np.int64), Scores.unknown(len(spans))
+        return runs
+
+    def _raise_levels(self, runs: list[slice], tolerances: Floats) -> None:
+        meter, top_level = self._scorer.meter, _TOP_MINOR_LEVEL if self._minor else _TOP_LEVEL
+        stuck, unsettled = np.zeros(len(self._spans), np.bool_), [(run, run.stop - run.start == 1) for run in runs]
         while True:
-            chosen, rise = self._noisiest(tolerance)
-            chosen, rise = chosen[~stuck[chosen]], rise[~stuck[chosen]]
-            if len(chosen) == 0:
-                if redrawn:
-                    return
-                # An estimate kept because it looked steady tends to be low, and over many stretches that adds up.
-                redrawn = True
-                self._score(np.flatnonzero((self.scores.noise > 0) & (self._levels < 2)))
-                continue
-            before, earlier = meter.spent, self.scores.error[chosen]
-            self._far_tails[chosen] |= earlier > _STEEP
-            self._levels[chosen] = np.minimum(self._levels[chosen] + rise, top_level)
-            self._score(chosen)
-            errors = self.scores.error[chosen]
-            stuck[chosen] = (errors == earlier) | (self._levels[chosen] >= top_level)
-            stuck[chosen] |= (errors > _OUT_OF_REACH * tolerance) & (
-                (errors > earlier / 2) | (self._levels[chosen] > 8)
-            )
+            rises, again = np.zeros(len(stuck), np.int64), np.zeros(len(stuck), np.bool_)
+            variances, looked, unsettled = np.minimum(self._scores.variance, 1e12), unsettled, []
+            if self._minor and meter.spent - self._began > _PATIENCE:
+                stuck |= (variances > _WILD**2) & (variances < 1e12)
+            for run, redrawn in looked:
+                if _rise(variances[run], self._levels[run], stuck[run], tolerances[run.start], rises[run]):
+                    unsettled.append((run, redrawn))
+                elif not redrawn and self._levels[run].any():
+                    # An estimate kept because it looked steady tends to be low, and over many stretches that adds up.
+                    again[run] = (self._scores.noise[run] > 0) & (self._levels[run] < 2) & ~stuck[run]
+                    unsettled.append((run, True))
+            if not unsettled:
+                return
+            before, earlier, raised = meter.spent, self._scores.error, rises > 0
+            self._levels += np.where(self._prevented & (variances > _STEEP**2), raised, rises)
+            np.minimum(self._levels, top_level, out=self._levels)
+            self._score(again | raised)
+            errors = self._scores.error
+            hopeless = (errors > _OUT_OF_REACH * tolerances) & ((errors > earlier / 2) | (self._levels > 8))
+            stuck |= raised & ((errors == earlier) | (self._levels == top_level) | hopeless)
             if _NEXT_ROUND * (meter.spent - before) > meter.remaining:
                 return
 
-    def _noisiest(self, tolerance: float) -> tuple[Ints, Ints]:
-        """The stretches whose variance is worth the work to lower, and by how many levels to raise each."""
-        variance = np.minimum(_variances(self.scores), 1e12)
-        if variance.sum() <= tolerance**2:
-            return np.empty(0, np.int64), np.empty(0, np.int64)
-        order = np.argsort(-variance / 2.0**self._levels, kind="stable")
-        rest = variance.sum() - variance[order].cumsum()
-        chosen = order[: np.argmax(rest <= tolerance**2 / 2) + 1]
-        # Noise falls at least as the square root of the effort, and usually faster: so rise by less than that asks.
-        excess = variance[chosen] * len(chosen) / tolerance**2
-        return chosen, np.clip(np.ceil(np.log2(np.maximum(excess, 1.0)) / 3), 1, 3).astype(np.int64)
-
-    def _score(self, chosen: Ints) -> None:
-        for level, far in sorted(
-            set(zip(self._levels[chosen].tolist(), self._far_tails[chosen].tolist(), strict=True))
-        ):
-            part = chosen[(self._levels[chosen] == level) & (self._far_tails[chosen] == far)]
-            scores = self._run(part, refined(level, far))
+    def _score(self, chosen: Flags) -> None:
+        if self._prevented:
+            self._proposals.learn()
+        for level in sorted(set(self._levels[chosen].tolist())):
+            part = (chosen & (self._levels == level)).nonzero()[0]
+            owners = self._owners[part]
+            scores = self._scorer.run(
+                *pick(self._families, self._values, owners), self._effort(level), self._rng,
+                stretches=self._spans[part], tilts=self._proposals.tilts(owners),
+            )[0][0]  # fmt: skip
             computed = scores.error < math.inf
-            self.scores[part[computed]] = scores[computed]
+            self._scores[part[computed]] = scores[computed]
 
-    def _run(self, part: Ints, effort: Effort) -> Scores:
-        family, values = pick(self._family, self._values, np.zeros(len(part), np.int64))
-        return self._scorer.run(family, values, effort, self._rng, stretches=self._spans[part])[0][0]
+
+def _rise(variances: Floats, levels: Ints, stuck: Flags, tolerance: float, rises: Ints) -> bool:
+    """Write by how many levels to raise those of a family's stretches whose variance is worth the work to lower."""
+    if (total := variances.sum()) <= tolerance**2:
+        return False
+    order = np.argsort(-variances / 2.0**levels, kind="stable")
+    chosen = order[: np.argmax(total - variances[order].cumsum() <= tolerance**2 / 2) + 1]
+    # Noise falls at least as the square root of the effort, and usually faster: so rise by less than that asks.
+    excess = variances[chosen] * len(chosen) / tolerance**2
+    rises[chosen] = np.ceil(np.log2(np.maximum(excess, 1.0)) / 3).clip(1, 3) * ~stuck[chosen]
+    return bool(rises.any())

@@ -20,6 +20,7 @@ from causaltime.kernels.laws import (
     quantile,
 )
 from causaltime.kernels.logs import log_add
+from causaltime.kernels.vectors import LANES, Vector, exp, filled, if_less, lane, load, log, store
 from causaltime.model.arrays import Floats, Ints
 from causaltime.schemes.event.causes import Episode
 from causaltime.schemes.event.effort import MOST_CELLS
@@ -43,7 +44,10 @@ class _Nodes(NamedTuple):
     """When the node's unbroken run of hidden time began."""
     gap: Ints
     ticks: Floats
-    """[node, skipped]: the weight times the density of a tick there, with nothing seen since that visible one."""
+    """[node, LANES + skipped]: the weight times the density of a tick there, with nothing seen since that visible one.
+    The zeros in front let a row be read with a shift."""
+    hops: Floats
+    """Room for the density of a gap from each node."""
 
 
 @loop
@@ -65,7 +69,7 @@ def _time_of(episode: Episode, target: int) -> float:
 @loop
 def _place_nodes(hidden: Hidden, scenario: int, density: float, nodes: _Nodes) -> int:
     """Returns how many there are."""
-    time, weight, since, gap, _ = nodes
+    time, weight, since, gap, _, _ = nodes
     count, piece = 0, 0
     while piece < len(hidden.start):
         low, run_gap = hidden.start[piece], hidden.gap[piece]
@@ -107,33 +111,20 @@ def _is_kinked(law: Law) -> bool:
 
 
 @loop
-def _inflow(
-    law: Law,
-    nodes: _Nodes,
-    last: int,
-    now: float,
-    since: float,
-    target: int,
-    to_end: bool,
-    longest: float,
-    inflow: Floats,
-) -> tuple[float, int]:
-    """Write the density of reaching `now` from a tick hidden at a node before `last`.
+def _densities(law: Law, lags: Vector, gaps: tuple[float, float]) -> Vector:
+    """Of the gamma law, and zero outside these shortest and longest gaps."""
+    densities = exp(law.constant + (law.first - 1.0) * log(lags) - law.second * lags)
+    return if_less(gaps[0], lags, if_less(lags, gaps[1], densities, 0.0), 0.0)
 
-    Returns the mass that the nodes give to gaps within the run that began at `since`, and how many were summed.
-    """
-    within_run = 0.0
-    for skipped in range(len(inflow)):
-        inflow[skipped] = 0.0
-    for earlier in range(last - 1, -1, -1):
-        lag, passed = now - nodes.time[earlier], target - nodes.gap[earlier]
-        if passed >= len(inflow) or lag > longest:
-            return within_run, last - 1 - earlier
-        hop = math.exp(log_survival(law, lag) if to_end else log_density(law, lag))
-        for skipped in range(passed, min(len(inflow), target + 1)):
-            inflow[skipped] += hop * nodes.ticks[earlier, skipped - passed]
-        within_run += hop * nodes.weight[earlier] if nodes.since[earlier] == since else 0.0
-    return within_run, last
+
+@loop
+def _inflow(nodes: _Nodes, first: int, last: int, target: int, skipped: int) -> Vector:
+    """The density of arriving from a tick hidden at one of these nodes, for eight numbers of events skipped."""
+    total, row = filled(0.0), nodes.ticks.shape[1]
+    for node in range(np.uint64(first), np.uint64(last)):
+        shift = max(LANES + skipped - target + nodes.gap[node], 0)
+        total += nodes.hops[node] * load(nodes.ticks, np.int64(node) * row + shift)
+    return total
 
 
 @loop
@@ -144,33 +135,49 @@ def _add_hidden_ticks(
     count: int,
     gaps: tuple[float, float],
     most_work: float,
-    inflow: Floats,
+    visible: Floats,
     table: Floats,
 ) -> float:
-    """Add to one scenario's table the gaps that hide ticks, by Nystrom's method. Returns the work done."""
-    (shortest, longest), node, far_enough, target, work = gaps, 0, ZERO, ZERO, 0.0
-    while target < len(table) and work <= most_work:
+    """Add to one scenario's table the gaps that hide ticks, by Nystrom's method. Returns the work done.
+
+    `visible` has the times at which a visible tick may be, latest first.
+    """
+    (shortest, longest), (targets, reach), node, first, last, target, work = gaps, table.shape, 0, ZERO, ZERO, ZERO, 0.0
+    while target < targets and work <= most_work:
         at_node = node < count and nodes.gap[node] == target
-        now, since = (nodes.time[node], nodes.since[node]) if at_node else (_time_of(episode, target), math.nan)
-        to_end = not at_node and target == len(table) - 1
-        while far_enough < node and (to_end or now - nodes.time[far_enough] >= shortest):
-            far_enough += 1
-        within_run, terms = _inflow(law, nodes, far_enough, now, since, target, to_end, longest, inflow)
-        work += 0.02 * terms
+        now = nodes.time[node] if at_node else _time_of(episode, target)
+        to_end = not at_node and target == targets - 1
+        while last < node and (to_end or now - nodes.time[last] >= shortest):
+            last += 1
+        while first < last and (target - nodes.gap[first] >= reach or now - nodes.time[first] > longest):
+            first += 1
+        for earlier in range(first, last if to_end else first):
+            lag = now - nodes.time[earlier]
+            nodes.hops[earlier] = math.exp(log_survival(law, lag)) if lag > shortest else 1.0
+        for earlier in range(first, first if to_end else last, LANES):
+            store(nodes.hops, earlier, _densities(law, now - load(nodes.time, earlier), gaps))
+        work += 0.04 + (last - first) * (0.1 if to_end else 0.001 + 0.0001 * reach)
         if not at_node:
-            for skipped in range(min(len(inflow), target + 1)):
-                if inflow[skipped] > 0.0:
-                    table[target, skipped] = log_add(table[target, skipped], math.log(inflow[skipped]))
+            for low in range(0, min(reach, target + 1), LANES):
+                inflow = _inflow(nodes, first, last, target, low)
+                for skipped in range(low, min(low + LANES, reach, target + 1)):
+                    if lane(inflow, skipped - low) > 0.0:
+                        table[target, skipped] = log_add(table[target, skipped], math.log(lane(inflow, skipped - low)))
             target += 1
             continue
         # The mass that the nodes miss, next to this one, is made up at this one's own density.
+        within_run, since, earlier = 0.0, nodes.since[node], last - 1
+        while earlier >= first and nodes.since[earlier] == since:
+            within_run, earlier = within_run + nodes.hops[earlier] * nodes.weight[earlier], earlier - 1
         missed = math.exp(log_distribution(law, now - since)) - within_run if _is_kinked(law) or within_run > 1 else 0.0
-        for skipped in range(len(inflow)):
-            lag, stationary = now - _time_of(episode, target - skipped - 1), skipped == target and not episode.opened
-            if skipped <= target and lag < longest and (stationary or lag > shortest):
-                inflow[skipped] += math.exp(_log_hop(law, lag, NO, stationary))
-            nodes.ticks[node, skipped] = nodes.weight[node] * inflow[skipped] / max(1.0 - missed, 0.5)
-        node, work = node + 1, work + 0.05 + 0.005 * len(inflow)
+        weight, row = nodes.weight[node] / max(1.0 - missed, 0.5), node * nodes.ticks.shape[1]
+        store(nodes.ticks, row, filled(0.0))
+        for low in range(0, reach, LANES):
+            direct = _densities(law, now - load(visible, targets - 1 - target + low), gaps)
+            store(nodes.ticks, row + LANES + low, weight * (_inflow(nodes, first, last, target, low) + direct))
+        if not episode.opened and target < reach and now - episode.since < longest:
+            nodes.ticks[node, LANES + target] += weight * math.exp(_log_hop(law, now - episode.since, NO, YES))
+        node += 1
     return work
 
 
@@ -190,15 +197,21 @@ def tick_table(
     if len(hidden.start) == 0:
         return table, work
     density, span = _node_density(law, episode, hidden, fineness)
-    if span * density * reach > 4 * MOST_CELLS:
+    if span * density * (reach + LANES) > 8 * MOST_CELLS:
         return table, most_work + 1.0
-    room = int(1.1 * span * density) + 2 * MOST_NODES * len(hidden.start)
-    nodes = _Nodes(np.empty(room), np.empty(room), np.empty(room), np.empty(room, np.int64), np.empty((room, reach)))
-    inflow, negligible = np.empty(reach), _NEGLIGIBLE_DRAWN if scenarios > 1 else _NEGLIGIBLE_EXACT
-    gaps = quantile(law, negligible, NO), quantile(law, negligible, YES)
+    room = int(1.1 * span * density) + 2 * MOST_NODES * len(hidden.start) + LANES
+    ticks = np.empty((room, (reach - 1) // LANES * LANES + 2 * LANES))
+    nodes = _Nodes(np.zeros(room), np.empty(room), np.empty(room), np.empty(room, np.int64), ticks, np.empty(room))
+    visible, negligible = (
+        np.full(targets + reach + LANES, -math.inf),
+        _NEGLIGIBLE_DRAWN if scenarios > 1 else _NEGLIGIBLE_EXACT,
+    )
+    for back in range(targets - 1 + episode.opened):
+        visible[back] = _time_of(episode, targets - 2 - back)
+    gaps = max(quantile(law, negligible, NO), 1e-300), quantile(law, negligible, YES)
     for scenario in range(scenarios):
         count = _place_nodes(hidden, scenario, density, nodes)
-        work += _add_hidden_ticks(law, episode, nodes, count, gaps, most_work - work, inflow, table[scenario])
+        work += _add_hidden_ticks(law, episode, nodes, count, gaps, most_work - work, visible, table[scenario])
     return table, work
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from causaltime.kernels.work import Meter
 from causaltime.model.answer import Attribution
 from causaltime.model.arrays import Floats, Ints
-from causaltime.model.hypotheses import Relation
 from causaltime.model.question import Question
 from causaltime.model.timeline import Timeline
 from causaltime.schemes.event.attribution import attribute, tie_shares
@@ -33,27 +32,16 @@ class EventScheme(Likelihood):
         self._question, self._meter = question, meter
         self.scorer = Scorer(question, question.timelines, meter)
         self._levels: dict[bytes, int] = {}
-        self._first_look: tuple[Families, Floats] | None = None
 
     def score(self, families: Families, values: Values, tolerance: float, rng: np.random.Generator) -> Scores:
         if len(values.links) > 1:
             return self._score_draws(families, values, tolerance, rng)
         if tolerance < math.inf:
             minor = tolerance > self._question.options.tolerance
-            return refine(self.scorer, families, values, tolerance, minor, self._glimpsed(families), rng)
+            return refine(self.scorer, families, values, tolerance, minor, rng)
         scores, _ = self.scorer.run(families, values, first_look(len(families.effect)), rng)
-        if scores.noise.any():
-            np.maximum(scores.noise, _FIRST_LOOK_ERROR, out=scores.noise, where=scores.noise > 0)
-            log_likelihood, errors, _ = scores[0].bounded()
-            self._first_look = families, np.where(errors < math.inf, log_likelihood, -math.inf)
+        np.maximum(scores.noise, _FIRST_LOOK_ERROR, out=scores.noise, where=scores.noise > 0)
         return scores
-
-    def _glimpsed(self, families: Families) -> Floats:
-        """What the first look made of these families, where they have windows; otherwise -inf."""
-        if self._first_look is None or Relation.PREVENTATIVE not in families.relations:
-            return np.full(len(families.effect), -math.inf)
-        seen = dict(zip(_keys(self._first_look[0]), self._first_look[1].tolist(), strict=True))
-        return np.array([seen.get(key, -math.inf) for key in _keys(families)])
 
     def _score_draws(self, families: Families, values: Values, tolerance: float, rng: np.random.Generator) -> Scores:
         keys = _keys(families)

@@ -16,6 +16,7 @@ from causaltime.schemes.event.effort import Effort
 from causaltime.schemes.event.episode import SUMMED, UNSUMMED
 from causaltime.schemes.event.families import NO_DETAIL, STRETCH, TOO_PLAIN, TRACES, Detail, score_families
 from causaltime.schemes.event.subsets import new_workspace
+from causaltime.schemes.event.tilts import NO_TILTS, Tilts
 from causaltime.schemes.evidence import evidence_of
 from causaltime.schemes.likelihood import Families, Values
 from causaltime.schemes.scores import Scores
@@ -41,6 +42,7 @@ class Scorer:
         rng: np.random.Generator,
         wanted: int = NO_DETAIL,
         stretches: Records = _WHOLE,
+        tilts: Tilts = NO_TILTS,
     ) -> tuple[Scores, list[Detail]]:
         """The scores [draw, family], and what was `wanted` of each episode."""
         parts = np.zeros((3, len(values.links), len(families.effect)))
@@ -50,7 +52,7 @@ class Scorer:
         for tried in (stream,) if _thread.needed_general else (None, stream):
             work, finished, details = score_families(
                 self.evidence, self.activations, families, stretches, values, laws, self._factorised, effort,
-                tried, self.meter.headroom, wanted, _thread.workspace, parts,
+                tilts, tried, self.meter.headroom, wanted, _thread.workspace, parts,
             )  # fmt: skip
             if finished != TOO_PLAIN:
                 break

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causaltime.kernels.compiling import loop
+from causaltime.kernels.vectors import LANES, aligned, load, lowest_bit, store, without_bits
 from causaltime.model.arrays import Floats, Records
 from causaltime.schemes.event.causes import log_effect
 
@@ -16,7 +17,7 @@ MOST_COLUMNS = 18
 MOST_ROWS = 512
 _SKIP = MOST_COLUMNS
 """The column of `weights` that holds each row's weight when left unmatched. Row `MOST_ROWS` does so for columns."""
-_ONE, _BLOCK = np.uint64(1), np.uint64(8)
+FLOPS_PER_WORK = 20_000.0
 
 
 class Workspace(NamedTuple):
@@ -25,49 +26,22 @@ class Workspace(NamedTuple):
 
 
 def new_workspace() -> Workspace:
-    return Workspace(np.empty((MOST_ROWS + 1, MOST_COLUMNS + 1)), np.empty(1 << MOST_COLUMNS))
+    return Workspace(np.empty((MOST_ROWS + 1, MOST_COLUMNS + 1)), aligned(1 << MOST_COLUMNS))
 
 
 @loop
-def _add_row(table: Floats, weights: Floats, row: int, width: int) -> None:
+def add_row(table: Floats, weights: Floats, row: int, skip: float, width: int) -> None:
     """Let one more row go unmatched or take a free column. `table[s]` is the weight of having used just the set s."""
-    skip, first, second, third = weights[row, _SKIP], weights[row, 0], weights[row, 1], weights[row, 2]
-    # Eight sets at a time, so that they stay in registers; downwards, so that what is read is not yet overwritten.
-    at = np.uint64(1 << width)
-    while at > 0:
-        at -= _BLOCK
-        a, b, c, d, e, f, g, h = _eight(table, at)
-        h = skip * h + first * g + second * f + third * d
-        g = skip * g + second * e + third * c
-        f = skip * f + first * e + third * b
-        e = skip * e + third * a
-        d = skip * d + first * c + second * b
-        c = skip * c + second * a
-        b = skip * b + first * a
-        a = skip * a
-        for column in range(3, width):
-            bit = _ONE << np.uint64(column)
-            if at & bit:
-                weight, fewer = weights[row, column], _eight(table, at ^ bit)
-                a, b, c, d = a + weight * fewer[0], b + weight * fewer[1], c + weight * fewer[2], d + weight * fewer[3]
-                e, f, g, h = e + weight * fewer[4], f + weight * fewer[5], g + weight * fewer[6], h + weight * fewer[7]
-        table[at], table[at + _ONE], table[at + np.uint64(2)], table[at + np.uint64(3)] = a, b, c, d
-        table[at + np.uint64(4)], table[at + np.uint64(5)] = e, f
-        table[at + np.uint64(6)], table[at + np.uint64(7)] = g, h
-
-
-@loop
-def _eight(table: Floats, at: np.uint64) -> tuple[float, ...]:
-    return (
-        table[at],
-        table[at + _ONE],
-        table[at + np.uint64(2)],
-        table[at + np.uint64(3)],
-        table[at + np.uint64(4)],
-        table[at + np.uint64(5)],
-        table[at + np.uint64(6)],
-        table[at + np.uint64(7)],
-    )
+    first, second, third = weights[row, 0], weights[row, 1], weights[row, 2]
+    # Downwards, so that what is read is not yet overwritten. A vector's lanes are the sets of the first three columns.
+    for at in range(max((1 << width) - LANES, 0), -1, -LANES):
+        own, used = load(table, at), at
+        fewer = without_bits(own)
+        total = skip * own + first * fewer[0] + (second * fewer[1] + third * fewer[2])
+        while used:
+            total += weights[row, lowest_bit(used)] * load(table, at ^ (used & -used))
+            used &= used - 1
+        store(table, at, total)
 
 
 @loop
@@ -95,15 +69,21 @@ def _sum_matchings(weights: Floats, rows: int, columns: int, table: Floats) -> f
         width = max(width, reach)
         for column in range(width):
             weights[row, column] = math.exp(weights[row, column] - largest) if column < reach else 0.0
-        weights[row, _SKIP] = math.exp(weights[row, _SKIP] - largest)
         log_total += largest
-        _add_row(table, weights, row, width)
+        add_row(table, weights, row, math.exp(weights[row, _SKIP] - largest), width)
     for column in range(columns - 1, -1, -1):
         half, skip = 1 << column, weights[MOST_ROWS, column]
         for used in range(min(half, 1 << width)):
             table[used] = skip * table[used] + (table[used + half] if column < width else 0.0)
     # No weight exceeds 1, so whatever underflowed is negligible beside a total this large.
     return log_total + math.log(table[0]) if table[0] > 1e-240 else math.nan
+
+
+@loop
+def subset_flops(causes: int, events: int) -> float:
+    """Rows come in the order that keeps the table small for longest, so only the last few cost in full."""
+    rows, columns = max(causes, events), min(causes, events)
+    return float((rows + columns) << columns) if columns <= MOST_COLUMNS and rows <= MOST_ROWS else math.inf
 
 
 @loop
@@ -118,10 +98,7 @@ def sum_by_subsets(
     if count == 0:
         return log_late + (len(events) * log_rate if len(events) else 0.0), 0.0
     rows, columns = max(count, len(events)), min(count, len(events))
-    if columns > MOST_COLUMNS or rows > MOST_ROWS:
-        return math.nan, 0.0
-    # Rows come in the order that keeps the table small for longest, so only the last few cost in full.
-    flops = (1.0 + rows / columns) * columns * (1 << columns)
+    flops = subset_flops(count, len(events))
     if flops > most_flops:
         return math.nan, 0.0
     for row in range(rows):
@@ -133,4 +110,4 @@ def sum_by_subsets(
         weights[row, _SKIP] = log_rate if count == columns else causes[rows - 1 - row].log_idle
     for column in range(columns):
         weights[MOST_ROWS, column] = causes[column].log_idle if count == columns else log_rate
-    return log_late + _sum_matchings(weights, rows, columns, table), flops / 5000.0 + rows * columns / 100.0
+    return log_late + _sum_matchings(weights, rows, columns, table), flops / FLOPS_PER_WORK + rows * columns / 100.0

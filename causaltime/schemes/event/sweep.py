@@ -90,6 +90,19 @@ def _stretch_from(steps: Records, first: int) -> tuple[int, int, int]:
     return end, branches, widest
 
 
+@loop
+def _handicap(plan: Plan, steps: Records) -> float:
+    """How far a scenario may trail by its weight alone, before what its long windows explain has been counted."""
+    handicap = 0.0
+    for number in range(len(steps)):
+        least, most = math.inf, -math.inf
+        for scenario in range(plan.branch_weights.shape[1] if steps[number].kind == BRANCH else 0):
+            weight = plan.branch_weights[steps[number].row, scenario]
+            least, most = min(least, weight), max(most, weight)
+        handicap = max(handicap, most - least)
+    return handicap
+
+
 @subroutine
 def _enlarged(room: _Room, now: _Pass, budget: int) -> _Room:
     """With what the pass wants for its next step, and all that it has so far."""
@@ -173,11 +186,12 @@ def sweep(
     while first < len(plan.steps):
         end, branches, widest = _stretch_from(plan.steps, first)
         steps, first, drawn = plan.steps[first:end], end, branches > 0
+        leeway = margin + _handicap(plan, steps)
         most_states = max(4, _MOST_MOVES // ((widest + 1) * (len(steps) if traced else words)))
         exact, done, least_surprise, thinned = effort.exact_states > 0 and not drawn, 0, math.inf, False
         while done < (effort.replicates if drawn or thinned else 1):
             budget = effort.exact_states if exact else max(effort.states, _STATES_PER_SCENARIO * scenarios * drawn)
-            rules = _Rules(min(budget, most_states), exact, done * scenarios * drawn, scenarios, margin, traced)
+            rules = _Rules(min(budget, most_states), exact, done * scenarios * drawn, scenarios, leeway, traced)
             passed = _begin(room)
             while True:
                 passed = _advance(plan, steps, ticks, rules, most_work - work, stream, room, passed)

@@ -30,11 +30,11 @@ def mean_over_scenarios(table: Floats, log_weight: Floats) -> Floats:
 
 
 @subroutine
-def follow_ticks(hops: Floats, log_caused: Floats, log_background: Floats) -> tuple[Floats, float]:
+def follow_ticks(hops: Floats, log_caused: Floats, log_background: Floats) -> tuple[Floats, Floats, float]:
     """Set each event's effective weight as a tick in `log_background`.
 
-    Returns the log weight of what is still to come, [target, skipped], and the log share of the likeliest gap at the
-    limit of the table's reach.
+    Returns the log weight of what is still to come and each gap's log share, both [target, skipped]; and the log share
+    of the likeliest gap at the limit of the table's reach.
     """
     targets, reach = hops.shape
     future = np.full((targets + 1, reach + 1), -math.inf)
@@ -45,9 +45,13 @@ def follow_ticks(hops: Floats, log_caused: Floats, log_background: Floats) -> tu
             tick = hops[target, skipped] + future[target + 1, 0]
             future[target, skipped] = log_add(tick, caused + future[target + 1, skipped + 1])
 
-    past = np.full(reach + 1, -math.inf)
+    past, shares = np.full(reach + 1, -math.inf), np.empty((targets, reach))
     past[0], log_edge = 0.0, -math.inf if future[0, 0] > -math.inf else 0.0
-    for target in range(targets - 1):
+    for target in range(targets):
+        for skipped in range(reach):
+            shares[target, skipped] = past[skipped] + hops[target, skipped] + future[target + 1, 0] - future[0, 0]
+        if target == targets - 1:
+            break
         log_edge = max(log_edge, past[reach - 1] + future[target, reach - 1] - future[0, 0])
         as_tick, as_effect = -math.inf, -math.inf
         for skipped in range(reach - 1, -1, -1):
@@ -58,4 +62,4 @@ def follow_ticks(hops: Floats, log_caused: Floats, log_background: Floats) -> tu
         log_odds = as_tick + future[target + 1, 0] - as_effect
         if not math.isnan(log_odds):
             log_background[target] = min(max(log_odds, -_MOST_LOG_ODDS), _MOST_LOG_ODDS)
-    return future, log_edge
+    return future, shares, log_edge
