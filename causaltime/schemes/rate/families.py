@@ -11,10 +11,10 @@ from causaltime.schemes.likelihood import BACKGROUND_RATE, DELAY, WINDOW, Famili
 from causaltime.schemes.rate.observations import Observations
 from causaltime.schemes.rate.profiles import added_rate, spared_share
 from causaltime.schemes.rate.response import DENSITY, MASS, prepare
-from causaltime.schemes.rate.samples import GENERATES, PREVENTS, RECORDED, SPANS, Parents, draw_samples
-from causaltime.schemes.rate.tally import tally
+from causaltime.schemes.rate.samples import GENERATES, PREVENTS, RECORDED, SPANS, Parents, aim_at, draw_samples
+from causaltime.schemes.rate.tally import mark_runs, tally
 
-_WORK_PER_GROUP, _WORK_PER_TALLY = 0.2, 0.004
+_WORK_PER_GROUP, _WORK_PER_TALLY, _WORK_PER_RATE = 0.2, 0.004, 0.0006
 
 
 class Rules(NamedTuple):
@@ -33,7 +33,7 @@ class Workspace(NamedTuple):
     profiles: Floats
     """[cause, role, sample]"""
     rates: Floats
-    """[sample]"""
+    """[one family's rate or the weight, sample]"""
     carried: Floats
     """[family, 2]: the mean so far of an observation that spans chunks, and the log of its parts too faint to add."""
 
@@ -67,7 +67,7 @@ def score_families(
                 if least == math.inf:
                     continue
                 own = links[min(first, len(links) - 1), min(node, links.shape[1] - 1)]
-                _prepare(room.parents, own, node, rules, evidence)
+                _prepare(room.parents, own, node, rules, evidence, prevention)
                 index, end, cursor = observations.starts[node], observations.starts[node + 1], 0.0
                 records, error, work = observations.records, rules.error * prevention, work + _WORK_PER_GROUP
                 while index < end:
@@ -76,18 +76,37 @@ def score_families(
                     )
                     samples = room.samples[:size]
                     work += _profile(evidence, room, least, samples)
-                    for family in range(first, last):
-                        total = totals[draw, family]
-                        if prevented[family] != prevention or total[0] == -math.inf:
-                            continue
-                        rate = background[min(family, len(background) - 1), BACKGROUND_RATE]
-                        relations, carried = families.relations[family], room.carried[family]
-                        failure = tally(relations, rate, room.profiles, samples, records, room.rates, carried, total)
-                        failures[family] = min(failures[family], failure)
-                        work += _WORK_PER_TALLY * size
+                    group = (first, last, prevention)
+                    work += _tally_each(
+                        families, prevented, group, background, room, samples, records, totals[draw], failures
+                    )
                     if work > headroom:
                         return work
             first = last
+    return work
+
+
+@loop
+def _tally_each(
+    families: Families,
+    prevented: Ints,
+    group: tuple[int, int, int],
+    background: Floats,
+    room: Workspace,
+    samples: Records,
+    records: Records,
+    totals: Floats,
+    failures: Ints,
+) -> float:
+    """Those families from the first to the last that have prevention, or that lack it. Returns the work done."""
+    (first, last, prevention), loose, work = group, mark_runs(samples, records, room.rates), 0.0
+    for family in range(first, last):
+        if prevented[family] == prevention and totals[family, 0] > -math.inf:
+            rate = background[min(family, len(background) - 1), BACKGROUND_RATE]
+            relations, carried = families.relations[family], room.carried[family]
+            failure = tally(relations, rate, room.profiles, samples, records, room.rates, carried, totals[family])
+            failures[family] = min(failures[family], failure)
+            work += _WORK_PER_TALLY * loose + _WORK_PER_RATE * len(samples)
     return work
 
 
@@ -134,7 +153,7 @@ def _gather(
 
 
 @loop
-def _prepare(parents: Parents, links: Floats, effect: int, rules: Rules, evidence: Evidence) -> None:
+def _prepare(parents: Parents, links: Floats, effect: int, rules: Rules, evidence: Evidence, prevention: int) -> None:
     for cause in range(len(parents.used)):
         link, responses = links[min(cause, len(links) - 1)], parents.responses[min(cause, len(parents.responses) - 1)]
         if parents.used[cause, GENERATES]:
@@ -145,3 +164,6 @@ def _prepare(parents: Parents, links: Floats, effect: int, rules: Rules, evidenc
             responses[RECORDED]["law"].itself = evidence.itself if cause == effect else 0.0
         if parents.used[cause, PREVENTS]:
             prepare(responses[PREVENTS], rules.profile, link[WINDOW:], NO, 0.0, 0.0)
+        for role in (GENERATES, PREVENTS):
+            if prevention and parents.used[cause, role]:
+                aim_at(responses[role], rules.error)

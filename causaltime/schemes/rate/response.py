@@ -18,6 +18,7 @@ from causaltime.kernels.laws import (
     set_law,
 )
 from causaltime.kernels.logs import log_complement
+from causaltime.kernels.vectors import LANES
 from causaltime.model.arrays import Floats
 
 DENSITY, MASS, WINDOW, PULSE = range(4)
@@ -28,14 +29,17 @@ RESPONSE = np.dtype(
         ("law", LAW),
         *((name, "f8") for name in ("width", "top", "low", "high", "grain", "widening", "onset")),
         *((name, "f8") for name in ("log_peak", "log_gain", "effort", "spent", "first", "second", "strength")),
+        *((name, "f8") for name in ("near", "far", "first_panel", "unit", "stretch")),
         *((name, "i4") for name in ("kind", "law_kind", "sharp", "tabulated")),
     ]
 )
 """`top` is about the log of the greatest density, and `log_peak` exactly. The fields of an `Outline` are at `DEPTH`.
-An evaluation costs `effort`, and `spent` has gone on this law's so far. The rest are the numbers that it came from."""
+An evaluation costs `effort`, and `spent` has gone on this law's so far. Quadrature heeds it from `near` to `far`,
+and starts with its `first_panel`. Its table is in a `unit`, and `stretch` turns a lag into a squared cell. The
+rest are the numbers that it came from."""
 
 DEPTH = 25.0
-CELLS, ORDER = 512, 6
+CELLS, ORDER = 384, LANES
 _SLACK = 1e-8
 """Of a lag, so that one on a sharp edge lies within reach."""
 
@@ -56,6 +60,7 @@ def prepare(response: np.void, kind: int, numbers: Floats, by_peak: bool, bin_wi
         response["low"], response["high"] = reach(response, DEPTH)
         response["top"] = -math.log(law.sd + step) - 1.0 if law.sd + step else 0.0
         response["log_peak"] = log_density(law, max(law.mode, 1e-300))
+        response["unit"] = usual_unit(response, bin_width) if kind < WINDOW else 0.0
         cheap = response["sharp"] or (kind in (DENSITY, PULSE) and not step)
         response["effort"] = 0.01 if cheap else 0.05 + 0.008 * law.mean / law.sd
     response["strength"], response["log_gain"] = (
@@ -102,27 +107,27 @@ def usual_unit(response: np.void, width: float) -> float:
 
 
 @loop
-def cell_width(response: np.void) -> float:
-    return (response["high"] + response["width"] - response["low"]) / (CELLS - 1)
-
-
-@loop
 def tabulate(response: np.void, table: Floats) -> None:
-    """Fit a polynomial to each cell. One that misses at either edge, as near a singularity, is marked with NaN."""
-    width, step = response["width"], cell_width(response)
-    unit, tolerance = usual_unit(response, width), 1e-10 + 1e-14 * (response["law"].mean / response["law"].sd) ** 2
+    """Fit a polynomial to each cell. One that misses at either edge, as near a singularity, is marked with NaN.
+
+    So is one more cell, which stands for all lags beyond the table. Cells are even in the root of the lag, which
+    leaves few near the singularity at zero.
+    """
+    width, unit = response["width"], response["unit"]
+    step = (response["high"] + width - response["low"]) / (CELLS - 1) ** 2
+    tolerance = 1e-10 + 1e-14 * (response["law"].mean / response["law"].sd) ** 2
     left = term(response, response["low"], width, unit)
     for cell in range(CELLS):
         for power in range(ORDER):
             table[cell, power] = 0.0
         for point in range(ORDER):
-            value = term(response, response["low"] + (cell + _POINTS[point]) * step, width, unit)
+            value = term(response, response["low"] + (cell + _POINTS[point]) ** 2 * step, width, unit)
             for power in range(ORDER):
                 table[cell, power] += _TO_POWERS[power, point] * value
-        right, fitted = term(response, response["low"] + (cell + 1.0) * step, width, unit), 0.0
+        right, fitted = term(response, response["low"] + (cell + 1.0) ** 2 * step, width, unit), 0.0
         for power in range(ORDER):
             fitted += table[cell, power]
         if not abs(table[cell, 0] - left) + abs(fitted - right) < tolerance * (min(abs(left), abs(right)) + 1e-4):
             table[cell, 0] = math.nan
         left = right
-    response["tabulated"] = True
+    table[CELLS, 0], response["stretch"], response["tabulated"] = math.nan, 1.0 / step, True

@@ -13,25 +13,27 @@ from numpy.polynomial.legendre import leggauss
 from causaltime.kernels.compiling import loop
 from causaltime.kernels.constants import ZERO
 from causaltime.kernels.search import seek
-from causaltime.model.arrays import Flags, Floats, Records
+from causaltime.kernels.vectors import LANES
+from causaltime.model.arrays import Flags, Floats, Ints, Records
 from causaltime.schemes.evidence import Evidence
 from causaltime.schemes.rate.response import DENSITY, WINDOW, reach
 
 CHUNK = 256
 SAMPLE = np.dtype(
     [
-        *((name, "f8") for name in ("time", "width", "before", "weight")),
-        *((name, "i4") for name in ("observation", "timeline", "seen", "closes", "recorded")),
+        *((name, "f8") for name in ("time", "width", "before", "weight", "panel")),
+        *((name, "i4") for name in ("observation", "timeline", "seen", "closes", "recorded", "run")),
     ]
 )
 """The mean rate over the `width` up to `time`, from activations `before` a moment. `seen` samples belong to an
 observation with a count, so even a minute rate must be right. One sample `closes` each observation. The time of a
-`recorded` one is a reading of the clock, and not a node of quadrature."""
+`recorded` one is a reading of the clock, and not a node of quadrature. The first node of a `panel` holds its
+length. `run` is for `tally`."""
 
 GENERATES, SPANS, PREVENTS, RECORDED = range(4)
 """A cause's responses: at a moment, over a span, as a preventer, and at a moment read off a coarse clock."""
 
-_NODES, _WEIGHTS = (leggauss(8)[0] + 1.0) / 2.0, leggauss(8)[1] / 2.0
+NODES, _WEIGHTS = (leggauss(LANES)[0] + 1.0) / 2.0, leggauss(LANES)[1] / 2.0
 _E_FOLDS = 4.0
 """How far the log of a tail may move across one panel."""
 _SLIVER = 2.0**-36
@@ -43,6 +45,8 @@ class Parents(NamedTuple):
 
     used: Flags
     """[cause, GENERATES or PREVENTS]"""
+    coming: Ints
+    """[cause]: its next activation, as last looked for."""
     responses: Records
     """[cause or 1, role]"""
     tables: Floats
@@ -52,6 +56,7 @@ class Parents(NamedTuple):
 @loop
 def _put(sample: np.void, time: float, width: float, before: float, weight: float) -> None:
     sample["time"], sample["width"], sample["before"], sample["weight"] = time, width, min(time, before), weight
+    sample["panel"] = 0.0
 
 
 @loop
@@ -75,25 +80,26 @@ def _is_blocked(evidence: Evidence, row: int, time: float, slack: float) -> bool
 
 
 @loop
-def _first_panel(response: np.void, error: float) -> float:
-    """How much of the power law at lag zero one panel can take."""
+def aim_at(response: np.void, error: float) -> None:
+    """Set the lags that quadrature must heed, and how much of the power law at lag zero one panel can take."""
     law, power = response["law"], response["onset"] + (response["kind"] == WINDOW)
-    if power == math.inf:
-        return math.inf
-    return (error if power < 1.0 else 64.0 * (10.0 * error) ** (1.0 / power)) * law.sd**2 / law.mean
+    response["near"], response["far"] = reach(response, 2.0 - math.log(error))
+    share = error if power < 1.0 else 64.0 * (10.0 * error) ** (1.0 / power)
+    response["first_panel"] = share * law.sd**2 / law.mean if power < math.inf else math.inf
 
 
 @loop
 def _smooth_step(response: np.void, times: Floats, time: float, error: float) -> tuple[float, bool]:
     """How far a panel may run, given the cause's earlier `times`; and whether it holds a spike of the density."""
-    lag, (low, high) = time - times[-1], reach(response, 2.0 - math.log(error))
+    lag, low, high = time - times[-1], response["near"], response["far"]
     if lag >= high:
         return math.inf, False
-    oldest = time - times[min(seek(times, ZERO, len(times), ZERO - 1, time - high), len(times) - 1)]
-    nearest = max(_first_panel(response, error), time * _SLIVER)
     bulk = max(response["grain"], response["widening"] * lag) * (1.0 if error < 1e-6 else 1.6)
+    if low > bulk:
+        bulk = max(bulk, low - time + times[min(seek(times, ZERO, len(times), ZERO - 1, time - high), len(times) - 1)])
+    nearest = max(response["first_panel"], time * _SLIVER)
     spike = response["kind"] == DENSITY and response["onset"] < 1.0 and lag < nearest / 3.0
-    return min(max(bulk, low - oldest), max(3.0 * lag, nearest)), spike
+    return min(bulk, max(3.0 * lag, nearest)), spike
 
 
 @loop
@@ -115,12 +121,13 @@ def _panel(
 ) -> tuple[float, bool]:
     """Where the panel from `time` ends, and whether it is a sliver that holds a spike of a delay's density."""
     times, step, since, rise, fall, spike = evidence.activations, math.inf, observation["low"], 0.0, 0.0, False
+    later = np.nextafter(time, math.inf)
     for cause in range(len(parents.used)):
         if not (parents.used[cause, GENERATES] or parents.used[cause, PREVENTS]):
             continue
         row = cause * len(evidence.lengths) + observation["timeline"]
         first, last = evidence.activation_starts[row], evidence.activation_starts[row + 1]
-        coming = seek(times, first, last, first - 1, np.nextafter(time, math.inf))
+        coming = parents.coming[cause] = seek(times, first, last, parents.coming[cause], later)
         stop = min(stop, times[coming]) if coming < last else stop
         if coming == first:
             continue
@@ -140,7 +147,7 @@ def _panel(
     if observation["count"]:
         # All of a bin's mean may come from a far tail, which piles up at one end.
         step = min(step, max(_E_FOLDS / fall, 2.0 * (time - since)), max(_E_FOLDS / rise, (stop - time) * 2.0 / 3.0))
-    return min(stop, max(time + step, np.nextafter(time, math.inf))), spike
+    return min(stop, max(time + step, later)), spike
 
 
 @loop
@@ -160,7 +167,7 @@ def draw_samples(
     `error` is what quadrature aims at for each activation, or 0 if nothing prevents. A cursor starts at 0.
     """
     size = 0
-    while index < last and size + len(_NODES) <= CHUNK:
+    while index < last and size + len(NODES) <= CHUNK:
         observation, first = records[index], size
         low, high, slack = observation["low"], observation["high"], observation["slack"]
         row = node * len(evidence.lengths) + observation["timeline"]
@@ -180,13 +187,13 @@ def draw_samples(
                 if error:
                     cursor, whole = _panel(evidence, parents, observation, time, cursor, error)
                 width = cursor - time
-                for point in range(0 if whole else len(_NODES)):
-                    _put(
-                        samples[size + point], time + _NODES[point] * width, 0.0, high - slack, _WEIGHTS[point] * width
-                    )
+                for point in range(0 if whole else len(NODES)):
+                    _put(samples[size + point], time + NODES[point] * width, 0.0, high - slack, _WEIGHTS[point] * width)
+                if not whole and NODES[0] * width > time * _SLIVER**1.25 and cursor <= high - slack:
+                    samples[size]["panel"] = width
                 if whole:
                     _put(samples[size], cursor, width, high - slack, width)
-            size += 1 if whole else len(_NODES)
+            size += 1 if whole else len(NODES)
             done = cursor >= high
         for position in range(first, size):
             sample = samples[position]

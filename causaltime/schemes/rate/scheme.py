@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from causaltime.kernels.vectors import aligned
 from causaltime.kernels.work import MOST_WORK, Meter
 from causaltime.model.arrays import Floats, Ints
 from causaltime.model.errors import Refusal
@@ -76,8 +77,13 @@ class RateScheme(Likelihood):
             float(self.question.options.bin_width or 0.0),
             _FINE if draws == 1 else _COARSE,
         )
-        parents = Parents(np.empty((causes, 3), bool), np.zeros((laws, 4), RESPONSE), np.empty((laws, 4, CELLS, ORDER)))
-        chunks = np.empty(CHUNK, SAMPLE), np.empty((causes, 3, CHUNK)), np.empty(CHUNK)
+        parents = Parents(
+            np.empty((causes, 3), bool),
+            np.zeros(causes, np.int64),
+            np.zeros((laws, 4), RESPONSE),
+            aligned(laws, 4, CELLS + 1, ORDER),
+        )
+        chunks = np.empty(CHUNK, SAMPLE), aligned(causes, 3, CHUNK), aligned(2, CHUNK)
         room = Workspace(parents, self._crowds, *chunks, np.empty((count, 2)))
         prevented = (families.relations == Relation.PREVENTATIVE.value).any(axis=1).astype(np.int64)
         totals, failures = np.zeros((draws, count, slots)), np.full(count, NO_FAILURE)

@@ -10,11 +10,29 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from causaltime.kernels.compiling import loop
+from causaltime.kernels.vectors import (
+    LANES,
+    Vector,
+    filled,
+    first_of,
+    gaps_in,
+    if_less,
+    lane,
+    load,
+    load_some,
+    look_up,
+    lowest_bit,
+    sqrt,
+    sum_of,
+    with_lane,
+)
 from causaltime.model.arrays import Floats
-from causaltime.schemes.rate.response import CELLS, MASS, PULSE, WINDOW, cell_width, term
+from causaltime.schemes.rate.response import CELLS, MASS, PULSE, WINDOW, term
 
 _STAND_INS = 16
 _LEAST_CROWD = 2 * _STAND_INS
+LEAST_SEARCHED = 3 * _LEAST_CROWD
+"""A shorter run is quicker to add up than to search for crowds."""
 _POINTS = chebyshev.chebpts1(_STAND_INS)
 _TO_WEIGHTS = np.ascontiguousarray(np.linalg.inv(chebyshev.chebvander(_POINTS, _STAND_INS - 1)))
 
@@ -25,13 +43,55 @@ def crowds_for(activations: int) -> Floats:
 
 
 @loop
-def _look_up(table: Floats, position: float) -> float:
-    if not 0.0 <= position < CELLS:
-        return math.nan
-    cell = np.uint64(np.int64(position))
-    x = position - np.int64(cell)
-    low, high = table[cell, 0] + x * table[cell, 1], table[cell, 4] + x * table[cell, 5]
-    return low + x * x * (table[cell, 2] + x * table[cell, 3] + x * x * high)
+def _looked_up(table: Floats, lags: Vector, origin: float, stretch: float) -> Vector:
+    """NaN where the table lacks them."""
+    positions, beyond = sqrt((lags - origin) * stretch), float(CELLS)
+    return look_up(table, if_less(positions, beyond, positions, beyond))
+
+
+@loop
+def _completed(terms: Vector, response: np.void, lags: Vector, width: float, log_unit: float) -> Vector:
+    """With each NaN replaced by its `term`."""
+    missing = gaps_in(terms)
+    while missing:
+        index, missing = lowest_bit(missing), missing & missing - 1
+        terms = with_lane(terms, index, term(response, lane(lags, index), width, log_unit))
+    return terms
+
+
+@loop
+def add_up_panel(response: np.void, table: Floats, times: Floats, first: int, last: int, nodes: Vector) -> Vector:
+    """The sums over activations first..last at eight times, in the table's unit. Lags out of reach add nothing."""
+    totals, low, high, stretch = filled(0.0), response["low"], response["high"], response["stretch"]
+    for index in range(np.uint64(first), np.uint64(last)):
+        lags = nodes - times[index]
+        terms = if_less(lags, high, _looked_up(table, lags, low, stretch), 0.0)
+        totals += _completed(terms, response, lags, 0.0, response["unit"]) if gaps_in(terms) else terms
+    return totals
+
+
+@loop
+def _add_each(
+    response: np.void, table: Floats, times: Floats, first: int, last: int, time: float, width: float, log_unit: float
+) -> float:
+    if not _has_table(response, width, log_unit):
+        plain = 0.0
+        for index in range(np.uint64(first), np.uint64(last)):
+            plain += term(response, time - times[index], width, log_unit)
+        return plain
+    total, low, stretch = filled(0.0), response["low"], response["stretch"]
+    for index in range(first, last, LANES):
+        lags = time - load_some(times, index, last - index, time)
+        terms = first_of(_looked_up(table, lags, low, stretch), last - index)
+        total += _completed(terms, response, lags, width, log_unit) if gaps_in(terms) else terms
+    return sum_of(total)
+
+
+@loop
+def _has_table(response: np.void, width: float, log_unit: float) -> bool:
+    return (
+        bool(response["tabulated"]) and log_unit == response["unit"] and abs(width - response["width"]) <= 1e-9 * width
+    )
 
 
 @loop
@@ -74,7 +134,6 @@ def _weigh(times: Floats, first: int, size: int, crowd: Floats) -> None:
 def add_up(
     response: np.void,
     table: Floats,
-    tabulated: bool,
     times: Floats,
     crowds: Floats,
     first: int,
@@ -86,11 +145,11 @@ def add_up(
 ) -> tuple[float, int]:
     """The sum of `term` over activations first..last, and how many terms that took."""
     total, terms = 0.0, 0
-    origin, stretch = response["low"], 1.0 / cell_width(response) if tabulated else math.nan
     while first < last:
         size, trial = 0, _LEAST_CROWD
         while (
-            first & (trial - 1) == 0
+            last - first >= LEAST_SEARCHED
+            and first & (trial - 1) == 0
             and first + trial <= last
             and _is_smooth(response, time - times[first + trial - 1], time - times[first], width, grain)
         ):
@@ -100,18 +159,15 @@ def add_up(
             if crowds[crowd, 0, 0] == 0.0:
                 _weigh(times, first, size, crowds[crowd])
             near, half = time - times[first + size - 1], (times[first + size - 1] - times[first]) / 2.0
-            for point in range(_STAND_INS):
-                lag = near + half * (1.0 - _POINTS[point])
-                value = _look_up(table, (lag - origin) * stretch)
-                total += crowds[crowd, 1, point] * (
-                    term(response, lag, width, log_unit) if math.isnan(value) else value
-                )
+            for point in range(0, _STAND_INS, LANES):
+                lags = near + half * (1.0 - load(_POINTS, point))
+                found = filled(math.nan)
+                if _has_table(response, width, log_unit):
+                    found = _looked_up(table, lags, response["low"], response["stretch"])
+                total += sum_of(load(crowds[crowd, 1], point) * _completed(found, response, lags, width, log_unit))
             first, terms = first + size, terms + _STAND_INS
             continue
-        stop = last if last - first < 2 * _LEAST_CROWD else (first | (_LEAST_CROWD - 1)) + 1
-        for index in range(first, stop):
-            lag = time - times[np.uint64(index)]
-            value = _look_up(table, (lag - origin) * stretch)
-            total += term(response, lag, width, log_unit) if math.isnan(value) else value
+        stop = last if last - first < LEAST_SEARCHED else (first | (_LEAST_CROWD - 1)) + 1
+        total += _add_each(response, table, times, first, stop, time, width, log_unit)
         first, terms = stop, terms + stop - first
     return total, terms
