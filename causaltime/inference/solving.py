@@ -170,7 +170,7 @@ def _afresh(
     question: Question, space: Space, meter: Meter, rng: np.random.Generator
 ) -> tuple[tuple[Belief, ...], tuple[Caveat, ...]]:
     """The beliefs, each as a question of its own: a scheme's running scores know nothing of couplings."""
-    beliefs, options = [], replace(question.options, at=(), named=(), top=1, attribution=False, check=False)
+    beliefs, options = [], question.options.bare()
     for time in question.options.at:
         seen = replace(
             question, timelines=tuple(timeline.until(time) for timeline in question.timelines), options=options

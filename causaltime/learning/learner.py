@@ -43,7 +43,7 @@ def learn(question: Question, meter: Meter) -> Posterior:
     meter.spend(whole)
     work, end = budget(question), max(timeline.end for timeline in question.timelines)
     answer = _answer(question, work, meter, work / whole)
-    beliefs, plain = [], replace(options, at=(), named=(), top=1, pairs=False, attribution=False, check=False)
+    beliefs, plain = [], options.bare()
     for time in options.at:
         seen = replace(question, timelines=tuple(each.until(time) for each in question.timelines), options=plain)
         then = answer if time >= end else _answer(seen, BELIEF_SHARE * budget(seen), meter, BELIEF_SHARE * work / whole)

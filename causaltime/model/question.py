@@ -1,7 +1,7 @@
 """A request for a posterior."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -57,6 +57,10 @@ class Options:
             if (value := self.__dict__[field]) is not Options.__dict__[field]:
                 with inside(field):
                     self.__dict__[field] = check(value)
+
+    def bare(self) -> "Options":
+        """The same computation with no extras to report, for an answer that the engine asks of itself."""
+        return replace(self, top=1, at=(), named=(), pairs=False, attribution=False, check=False)
 
 
 def _moments(at: Any) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from causaltime.inference.slips.delays import activations, sampled, stated_links
+from causaltime.inference.surprise import surprise
 from causaltime.model.arrays import Floats
 from causaltime.model.errors import Refusal
 from causaltime.model.hypotheses import Link, Relation
@@ -33,10 +34,11 @@ def check_ties(question: Question) -> None:
     tied = [(index, timeline) for index, timeline in enumerate(question.timelines) if _has_ties(timeline)]
     if not tied:
         return
-    step = resolution or clock_step(question.timelines)
+    gaps = _gaps(question.timelines)
+    step = resolution or _step_of(gaps)
     if width and width > _WIDE_BIN * step:
         return
-    for link, reason in _links_that_tie(question, step):
+    for link, reason in _links_that_tie(question, step, gaps):
         for index, timeline in tied if link.cause != link.effect else ():
             if len(both := _ties(timeline, link)):
                 given = (
@@ -51,15 +53,14 @@ def check_ties(question: Question) -> None:
                 )
 
 
-def _links_that_tie(question: Question, step: float) -> Iterator[tuple[Link, str]]:
+def _links_that_tie(question: Question, step: float, gaps: Floats) -> Iterator[tuple[Link, str]]:
     """Those whose stated delay often would; and those that did, unless their delay is long enough to be seen."""
     stated = stated_links(question)
     for mechanism, links in stated.items() if step else ():
         if (chance := float(np.maximum(1 - sampled(mechanism) / step, 0.0).mean())) > _MOST_TIES:
             reason = f"The times lie on a grid of {step:.4g}, on which {chance:.0%} of these delays would tie"
             yield from ((link, reason) for link in links)
-    gaps = _gaps(question.timelines)
-    brief = np.quantile(gaps, 0.1) / 2 if gaps else math.inf
+    brief = np.quantile(gaps, 0.1) / 2 if len(gaps) else math.inf
     known = {link for mechanism, links in stated.items() if np.median(sampled(mechanism)) > brief for link in links}
     others = [link for link in question.hypotheses.allowed_links if link.relation is Relation.GENERATIVE]
     for link in (link for link in others if link not in known and link.cause != link.effect):
@@ -68,10 +69,9 @@ def _links_that_tie(question: Question, step: float) -> Iterator[tuple[Link, str
             fired, followed = len(activations(timeline, link.cause)), len(timeline.events.get(link.effect, ()))
             ties, causes, events = ties + len(_ties(timeline, link)), causes + fired, events + followed
             expected += followed * min(fired * step / (timeline.length or 1), 1.0)
-        if ties > max(1 + expected, _MOST_TIES * min(causes, events) + expected):
-            surprise = ties * math.log(ties / expected) - ties + expected
-            if surprise > _SURPRISING + math.log(len(others)):
-                yield link, f"They tie {ties:,} times, which is far more than chance"
+        many = ties > expected + max(1, _MOST_TIES * min(causes, events))
+        if many and surprise(ties, expected) > _SURPRISING + math.log(len(others)):
+            yield link, f"They tie {ties:,} times, which is far more than chance"
 
 
 def _ties(timeline: Timeline, link: Link) -> Floats:
@@ -85,22 +85,28 @@ def _has_ties(timeline: Timeline) -> bool:
     return len(set(times)) < len(times)
 
 
-def _gaps(timelines: tuple[Timeline, ...]) -> list[float]:
+def _gaps(timelines: tuple[Timeline, ...]) -> Floats:
     """Between distinct times."""
-    gaps: list[float] = []
+    found, count = [np.empty(0)], 0
     for timeline in timelines:
         series = (*timeline.events.values(), *timeline.interventions.values())
-        times = np.unique(np.concatenate([np.empty(0), *(each[:_MOST_TIMES] for each in series)]))
-        gaps += np.diff(times).tolist() or (times - timeline.start)[times > timeline.start].tolist()
-        if len(gaps) > _MOST_TIMES:
+        times = np.concatenate([found[0], *(each[:_MOST_TIMES] for each in series)])
+        times.sort()
+        gaps = times[1:] - times[:-1] if len(times) and times[-1] > times[0] else times[:1] - timeline.start
+        found.append(gaps[gaps > 0])
+        if (count := count + len(found[-1])) > _MOST_TIMES:
             break
-    return gaps
+    return np.concatenate(found)
 
 
-def clock_step(timelines: tuple[Timeline, ...]) -> float:
-    """The longest step that the gaps between times are all whole numbers of; 0 if there is none."""
-    ordered = np.unique(gaps := _gaps(timelines))
-    step = _common_step(ordered) if len(ordered) else 0.0
+def clock_step(timelines: tuple[Timeline, ...], least: float = 0.0) -> float:
+    """The longest step that the gaps between times are all whole numbers of; 0 if there is none above `least`."""
+    gaps = _gaps(timelines)
+    return step if gaps.min(initial=math.inf) > least and (step := _step_of(gaps)) > least else 0.0
+
+
+def _step_of(gaps: Floats) -> float:
+    step = _common_step(np.unique(gaps)) if len(gaps) else 0.0
     return step if len(gaps) >= _ENOUGH_TIMES - 1 else min(step, 1.0)
 
 

@@ -38,6 +38,12 @@ def sampled(mechanism: Mechanism) -> Floats:
     return np.sort(_draw_each(rows, new_stream(rng)))
 
 
+@lru_cache(maxsize=256)
+def spread(mechanism: Mechanism) -> float:
+    """The standard deviation of its delays."""
+    return float(sampled(mechanism).std())
+
+
 def stated_links(question: Question, relation: Relation = Relation.GENERATIVE) -> dict[Mechanism, list[Link]]:
     """The links of one relation whose law the caller put a scale on, by mechanism."""
     model, stated = question.model, question.stated

@@ -1,75 +1,84 @@
 """Experiment code often logs a click and the activation that it is, and the second then needs a cause."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from causaltime.inference.slips.clock import clock_step
+from causaltime.inference.surprise import surprise
 from causaltime.model.errors import Refusal
 from causaltime.model.question import Question
+from causaltime.model.timeline import Timeline
 from causaltime.model.wording import shown
 
-_NEARLY_ALL, _BUSY, _UNLIKELY = 0.9, 0.3, 1e-3
-"""On a coarse clock an event can meet an intervention by chance. That does not explain nearly all of a node's being
-met, unless its events fill this share of the ticks; nor all of one timeline's, if that is this unlikely."""
-_MOST, _ECHO, _SURPRISING = 0.75, 0.002, 14.0
-"""A second entry may come late by this share of the gap between interventions, or be missing. So this share of them
-with an event that soon is refused too, if it is this surprising in nats."""
+_MOST, _LATE, _ENOUGH = 0.75, 0.002, 3
+"""The share of interventions that must be met by an event, since a second entry may be missing. It may also be late
+by this share of the gap between interventions, if there are enough of them to show a pattern."""
+_SUSPECT, _SURPRISING = 1.0, 7.0
+"""In nats: how far beyond chance it must be that all of a node's interventions are met exactly; or that most are."""
+
+
+class _Meetings(NamedTuple):
+    """Of one node's interventions with its events, in one timeline or in all."""
+
+    timeline: int
+    given: int
+    met: int
+    late: int
+    """How many of those met were not met exactly."""
+    others: int
+    """The events that meet none."""
+    length: float
 
 
 def check_doubles(question: Question) -> None:
-    _check_exact(question)
     both = {node for timeline in question.timelines for node in timeline.interventions.keys() & timeline.events.keys()}
-    for node in () if question.hypotheses.self_links else sorted(both):
-        _check_echoes(question, node)
-
-
-def _check_echoes(question: Question, node: str) -> None:
-    lines = [(index, each) for index, each in enumerate(question.timelines) if node in each.interventions]
-    if (count := sum(len(timeline.interventions[node]) for _, timeline in lines)) < 3:
-        return
-    met, expected, first = 0, 1e-9, 0
-    for index, timeline in reversed([each for each in lines if node in each[1].events]):
-        given, events = timeline.interventions[node], timeline.events[node]
-        soon = _ECHO * timeline.length / len(given)
-        if hits := np.count_nonzero(events.searchsorted(given + soon, "right") > events.searchsorted(given)):
-            met, first = met + int(hits), index
-        expected += len(given) * len(events) * soon / (timeline.length or 1)
-    if met >= _MOST * count:
-        # On a coarse clock, chance has a whole step to work with.
-        step = question.options.resolution or clock_step(question.timelines)
-        expected *= max(step * count / (_ECHO * sum(timeline.length for _, timeline in lines) or 1), 1.0)
-        if met > expected and met * math.log(met / expected) - met + expected > _SURPRISING:
-            raise _refusal(first, node, f"{met:,} of the {count:,} interventions on {shown(node)} are")
-
-
-def _refusal(index: int, node: str, subject: str) -> Refusal:
-    return Refusal(
-        ("timelines", index, "events", node),
-        f"{subject} also among its events, so each would count as two activations, one of which needs a cause. "
-        "List them only under `interventions`.",
-    )
-
-
-def _check_exact(question: Question) -> None:
-    doubled: dict[str, list[int]] = {}
-    for index, timeline in enumerate(question.timelines):
-        for node, given in timeline.interventions.items():
-            if node in timeline.events and set(given.tolist()).issubset(timeline.events[node].tolist()):
-                doubled.setdefault(node, []).append(index)
+    found = {node: _meetings(question, node) for node in sorted(both)}
+    doubled = {node: each for node, each in found.items() if any(part.met >= _MOST * part.given for part in each)}
     step = (question.options.resolution or clock_step(question.timelines)) if doubled else 0.0
-    for node, indices in doubled.items():
-        lines = [timeline for timeline in question.timelines if node in timeline.interventions]
-        met = sum(len(question.timelines[index].interventions[node]) for index in indices)
-        nearly_all = met >= _NEARLY_ALL * sum(len(timeline.interventions[node]) for timeline in lines)
-        for index in indices:
-            timeline = question.timelines[index]
-            count = len(timeline.interventions[node])
+    for node, parts in doubled.items():
+        whole = _Meetings(
+            next(part.timeline for part in parts if part.met), *map(sum, list(zip(*parts, strict=True))[1:])
+        )
+        for part in (whole, *parts):
             # Among thousands of trials one lone intervention is met by chance, and the other nodes' show that it was.
-            if met == 1 and len(timeline.interventions) > len(doubled):
+            lone = whole.met == 1 and len(question.timelines[part.timeline].interventions) > len(doubled)
+            if lone or part.met < _MOST * part.given:
                 continue
-            filled = -math.expm1(
-                -(len(timeline.events[node]) - count * nearly_all) * step / (timeline.length or step or 1)
-            )
-            if (nearly_all and filled < _BUSY) or len(lines) * filled**count < _UNLIKELY:
-                raise _refusal(index, node, f"Every intervention on {shown(node)} is")
+            # Under a suspicion that all are doubles, only the other events say how often chance would meet one.
+            perfect = part is whole and whole.met - whole.late == whole.given
+            rate = max((each.others + (0 if perfect else each.met)) / each.length for each in (part, whole))
+            expected = rate * max(step * part.given, _LATE * part.length * (part.late > 0))
+            least = _SUSPECT if perfect else _SURPRISING + math.log(len(parts))
+            if surprise(part.met, -part.given * math.expm1(-expected / part.given)) > least:
+                raise _refusal(node, part)
+
+
+def _meetings(question: Question, node: str) -> list[_Meetings]:
+    """In each timeline with an intervention on the node."""
+    lines = [(index, each) for index, each in enumerate(question.timelines) if node in each.interventions]
+    # A node that may cause itself may do so at once.
+    patient = not question.hypotheses.self_links and sum(len(each.interventions[node]) for _, each in lines) >= _ENOUGH
+    return [_meet(index, timeline, node, _LATE * patient) for index, timeline in lines]
+
+
+def _meet(index: int, timeline: Timeline, node: str, lateness: float) -> _Meetings:
+    given, events = timeline.interventions[node], timeline.events.get(node, np.empty(0))
+    following = events.searchsorted(given)
+    met = late = int(
+        np.count_nonzero(events.searchsorted(given + lateness * timeline.length / len(given), "right") > following)
+    )
+    if met:
+        late -= int(np.count_nonzero(events.searchsorted(given, "right") > following))
+    return _Meetings(index, len(given), met, late, max(len(events) - met, 0), timeline.length or 1.0)
+
+
+def _refusal(node: str, meetings: _Meetings) -> Refusal:
+    subject = f"{meetings.met:,} of the {meetings.given:,} interventions on {shown(node)} are"
+    return Refusal(
+        ("timelines", meetings.timeline, "events", node),
+        f"{subject if meetings.met < meetings.given else f'Every intervention on {shown(node)} is'} also among its "
+        "events, so each would count as two activations, one of which needs a cause. List them only under "
+        "`interventions`.",
+    )

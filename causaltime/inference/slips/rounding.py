@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from causaltime.inference.slips.clock import clock_step
-from causaltime.inference.slips.delays import sampled, stated_links
+from causaltime.inference.slips.delays import sampled, spread, stated_links
 from causaltime.inference.slips.start import MATTERS
 from causaltime.model.answer import Posterior
 from causaltime.model.errors import Refusal
@@ -41,9 +41,8 @@ def check_rounding(question: Question, solve: Solve, answer: Posterior) -> None:
 
 def _change(other: Question, least_gain: float, solve: Solve, answer: Posterior) -> float:
     """The most that a link's chance differs by, if the other question's evidence is so much better."""
-    options = replace(other.options, top=1, at=(), named=(), pairs=False, attribution=False, check=False)
     try:
-        second = solve(replace(other, options=options))
+        second = solve(replace(other, options=other.options.bare()))
     except Refusal:
         return 0.0
     gain = (second.log_evidence or 0.0) - (answer.log_evidence or 0.0)
@@ -54,15 +53,14 @@ def _check_grid(question: Question, solve: Solve, answer: Posterior) -> None:
     """A law narrower than the grid misses the lags on it, and one of unknown spread fits those that agree by chance."""
     timelines = question.timelines
     busiest = max(sum(len(each.events.get(node, ())) for each in timelines) for node in question.hypotheses.nodes)
-    if busiest < _ENOUGH_EVENTS or not (step := clock_step(timelines)):
+    if busiest < _ENOUGH_EVENTS:
         return
     vague = any("delay." in each.parameter for each in answer.parameters)
-    if vague and step * busiest > _BUSY * sum(timeline.length for timeline in timelines):
-        least_gain = -math.inf
-    elif any(sampled(mechanism).std() < step / 2 for mechanism in stated_links(question)):
-        least_gain = _SURE_GAIN
-    else:
+    busy_step = _BUSY * sum(timeline.length for timeline in timelines) / busiest if vague else math.inf
+    wide_step = min((2 * spread(mechanism) for mechanism in stated_links(question)), default=math.inf)
+    if min(busy_step, wide_step) == math.inf or not (step := clock_step(timelines, min(busy_step, wide_step))):
         return
+    least_gain = -math.inf if step > busy_step else _SURE_GAIN
     other = replace(question, options=replace(question.options, resolution=step))
     if (change := _change(other, least_gain, solve, answer)) > MATTERS:
         raise Refusal(
@@ -74,16 +72,18 @@ def _check_grid(question: Question, solve: Solve, answer: Posterior) -> None:
 
 def _check_sharp_laws(question: Question, step: float, solve: Solve, answer: Posterior) -> None:
     """Only delays are blurred by the clock. A window's end and a regular background's gaps are taken as recorded."""
-    model, changes = question.model, dict[Law, Law]()
+    model = question.model
     prevents = any(link.relation is Relation.PREVENTATIVE for link in question.hypotheses.allowed_links)
+    windows = [model.prevention.window, *(link.prevention.window for link in model.links)] if prevents else []
+    candidates: list[Any] = [*windows, model.background, *(node.background for node in model.nodes)]
+    if not (changes := {law: wider for law in candidates if (wider := _widened(law, step))}):
+        return
 
     def widen(law: Any) -> Any:
-        wider = _widened(law, step)
-        return law if wider is None else changes.setdefault(law, wider)
+        return changes.get(law, law)
 
     def with_window(entry: Any) -> Any:
-        window = widen(entry.prevention.window) if prevents else entry.prevention.window
-        return replace(entry, prevention=replace(entry.prevention, window=window))
+        return replace(entry, prevention=replace(entry.prevention, window=widen(entry.prevention.window)))
 
     wide: Model = replace(
         with_window(model),
@@ -91,7 +91,7 @@ def _check_sharp_laws(question: Question, step: float, solve: Solve, answer: Pos
         links=[with_window(link) for link in model.links],
         nodes=[replace(node, background=widen(node.background)) for node in model.nodes],
     )
-    if changes and (change := _change(replace(question, model=wide), _GAIN, solve, answer)) > MATTERS:
+    if (change := _change(replace(question, model=wide), _GAIN, solve, answer)) > MATTERS:
         laws = "; ".join(f"{wider} for {law}" for law, wider in changes.items())
         raise Refusal(
             ("model",),

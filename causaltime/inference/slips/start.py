@@ -45,7 +45,7 @@ def check_start(question: Question, solve: Callable[[Question], Posterior], answ
     if not telling or sum(map(_gaps_waited, waits.values())) < least + 2 * len(waits):
         return
     timelines = tuple(_from_onset(each) if each.doubtful_start else each for each in question.timelines)
-    options = replace(question.options, top=1, at=(), named=(), pairs=False, attribution=False, check=False)
+    options = question.options.bare()
     answer = answer or solve(replace(question, options=options))
     other = solve(replace(question, timelines=timelines, options=options))
     # The two differ by the chance of the silence, given all that came after it.

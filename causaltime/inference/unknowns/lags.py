@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from causaltime.inference.surprise import surprise
 from causaltime.model.arrays import Floats, Ints
 from causaltime.schemes.evidence import Evidence
 
@@ -54,13 +55,12 @@ class Lags:
         by_chance = cause_sizes @ (event_sizes / np.maximum(evidence.lengths, 1e-100)) / stride
         peaks = _in_ticks(lags[lags < self.longest], tick, float(by_chance), count) if tick else []
         for width in _WIDTHS:
-            seen = np.maximum(below[width:] - below[:-width], 1e-9)
-            expected = np.maximum(by_chance * (self._edges[width:] - self._edges[:-width]), 1e-12)
-            surprise = np.where(seen > np.maximum(expected, 1), seen * np.log(seen / expected) - seen + expected, 0.0)
+            seen = below[width:] - below[:-width]
+            surprises = surprise(seen, by_chance * (self._edges[width:] - self._edges[:-width])) * (seen > 1)
             for _ in range(count):
-                if surprise[first := int(surprise.argmax())] > 0:
-                    peaks.append(Peak(surprise[first], self._edges[first], self._edges[first + width]))
-                surprise[max(first - 2 * width, 0) : first + 2 * width] = 0.0
+                if surprises[first := int(surprises.argmax())] > 0:
+                    peaks.append(Peak(surprises[first], self._edges[first], self._edges[first + width]))
+                surprises[max(first - 2 * width, 0) : first + 2 * width] = 0.0
         return peaks
 
 
