@@ -1,4 +1,4 @@
-"""Make events.csv and trials.csv: twelve simulated participants, who each probe six devices for 20 seconds."""
+"""Make events.csv and timelines.csv: twelve simulated participants, who each probe six devices for 20 seconds."""
 
 from pathlib import Path
 
@@ -22,5 +22,5 @@ for person, delays in enumerate([*SPREADS] * 6, 1):
         events.append(made.to_frame().assign(timeline=name).sort_values("time"))
 
 here = Path(__file__).parent
-pd.DataFrame(trials).to_csv(here / "trials.csv", index=False)
+pd.DataFrame(trials).to_csv(here / "timelines.csv", index=False)
 pd.concat(events)[["timeline", "node", "time", "kind"]].round(3).to_csv(here / "events.csv", index=False)

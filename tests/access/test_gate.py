@@ -231,7 +231,7 @@ def test_a_secret_needs_sixteen_characters(tmp_path):
 
 
 def test_the_manual_lists_every_setting():
-    manual = (ROOT / "docs/guides/hosting.md").read_text("utf-8").partition("## Settings")[2]
+    manual = (ROOT / "docs/reference/settings.md").read_text("utf-8").partition("## Who gets in")[0]
     assert set(re.findall(r"^\| `([A-Z_]+)`", manual, re.MULTILINE)) == {each.name.upper() for each in fields(Settings)}
 
 
