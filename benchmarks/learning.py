@@ -1,6 +1,6 @@
 """Learning with no model: whether it is right, calibrated and quick, beside ADM4 (pip install tick numpydoc six).
 
-    python -m benchmarks.learning [verdicts] [calibration] [speed] [size] [FOLDER ...]
+    python -m benchmarks.learning [verdicts] [lookalikes] [calibration] [speed] [size] [FOLDER ...]
 
 A folder holds a recording with a known graph: events.csv (timeline, node, time), timelines.csv (timeline, start, end)
 and truth.csv (cause, effect). With `--plot FILE`, the calibration curve is drawn there.
@@ -48,6 +48,30 @@ def verdicts():
         missed = ", ".join(f"{kind} {EACH_KIND - count}" for kind, count in right.items() if count < EACH_KIND)
         print(f"{scheme}: {sum(right.values())} of {EACH_KIND * len(right)} wholly right; missed: {missed or 'none'}")
         print(f"{scheme}: median {np.median(seconds):.3f} s, slowest {max(seconds):.2f} s", flush=True)
+
+
+def lookalikes(schemes=("rate", "event")):
+    """What can pass for a link, beside the real thing: a shared schedule, and any graph with preventers allowed."""
+    preventers = {"compound": recordings.compound, "feedback": recordings.feedback}
+    for name, makers, allowed in (
+        ("on one schedule, no link", [recordings.timed_jobs(each) for each in recordings.SCHEDULES], {}),
+        ("on one schedule, a link", [recordings.timed_jobs(each, True) for each in recordings.SCHEDULES], {}),
+        ("preventers allowed", (recordings.KINDS | preventers).values(), {"relations": recordings.BOTH}),
+    ):
+        cases = [make(np.random.default_rng([3, kind, each])) for kind, make in enumerate(makers) for each in range(4)]
+        for scheme in schemes:
+            false, true = [], []
+            for case in cases:
+                for link in learned(case._replace(hypotheses=case.hypotheses | allowed), scheme)[0]:
+                    for kind in recordings.BOTH:
+                        (true if case.truth.get((link.cause, link.effect)) == kind else false).append(
+                            getattr(link, kind)
+                        )
+            print(
+                f"{name}, {scheme}, {len(cases)} recordings: {sum(each > 0.5 for each in true)} of {len(true)} links "
+                f"found; {sum(each > 0.5 for each in false)} false above 0.5, the likeliest at {max(false):.3f}",
+                flush=True,
+            )
 
 
 def calibration(plot=None):
@@ -181,7 +205,8 @@ def main(arguments=()):
     plot = arguments.pop(arguments.index("--plot") + 1) if "--plot" in arguments else None
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(cores := os.sched_getaffinity(0))})
-    parts = {"speed": speed, "verdicts": verdicts, "calibration": lambda: calibration(plot), "size": size}
+    parts = {"speed": speed, "verdicts": verdicts, "lookalikes": lookalikes}
+    parts |= {"calibration": lambda: calibration(plot), "size": size}
     ct.posterior(ct.Timeline(3, 0, {"A": [1], "B": [2]}), ct.Graphs(["A", "B"]))
     for name in [each for each in arguments if each != "--plot"] or parts:
         parts.get(name, lambda name=name: recording(Path(name)))()

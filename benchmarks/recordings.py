@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 GRID = 4000
+BOTH = ["generative", "preventative"]
 
 
 class Case(NamedTuple):
@@ -111,7 +112,7 @@ def prevention(rng):
         closes = opens + rng.gamma(8, gap * rng.uniform(0.2, 0.6) / 8, len(opens))
         due = due[~((due[:, np.newaxis] > opens) & (due[:, np.newaxis] < closes)).any(axis=1)]
         truth["B", "C"] = "preventative"
-    hypotheses = {"nodes": list("ABC"), "relations": ["generative", "preventative"]}
+    hypotheses = {"nodes": list("ABC"), "relations": BOTH}
     return Case([timeline(end, events | {"C": due})], hypotheses, truth)
 
 
@@ -140,6 +141,58 @@ def shifted_rhythm(rng):
     end, count, cycles = round(spread(rng, 300, 5000)), spread(rng, 150, 800), rng.uniform(6, 60)
     events = {node: poisson(rng, count, end, rhythm(rng, cycles, rng.random())) for node in "ABC"}
     return Case([timeline(end, events)], {"nodes": list("ABC")}, {})
+
+
+def compound(rng):
+    """A raises C, but not when B comes with it, as B does about half of the time. C is otherwise nearly silent."""
+    end, count = round(spread(rng, 300, 3000)), spread(rng, 100, 300)
+    gap, causes = end / count, poisson(rng, count, end)
+    paired, mean = rng.random(len(causes)) < 0.5, gap * spread(rng, 0.03, 0.1)
+    events = {"A": causes, "B": causes[paired] + rng.normal(0, mean / 10, paired.sum())}
+    events["C"] = np.append(poisson(rng, count / 10, end), effects(rng, causes[~paired], mean, 0.9, "lognormal"))
+    hypotheses = {"causes": ["A", "B"], "effects": ["C"], "relations": BOTH}
+    return Case([timeline(end, events)], hypotheses, {AC: "generative", BC: "preventative"})
+
+
+def feedback(rng):
+    """A raises B, which shuts A for a while."""
+    end, count = round(spread(rng, 300, 3000)), spread(rng, 300, 700)
+    gap, fired, shutting = end / count, [], poisson(rng, count / 10, end).tolist()
+    for time in poisson(rng, count, end):
+        if not any(0 < time - opened < gap for opened in shutting):
+            fired.append(time)
+            shutting += [time + rng.gamma(8, gap / 80)] * (rng.random() < 0.6)
+    made = timeline(end, {"A": np.array(fired), "B": np.array(shutting)})
+    return Case([made], {"nodes": list("AB"), "relations": BOTH}, {AB: "generative", ("B", "A"): "preventative"})
+
+
+def timed_jobs(design, link=False):
+    """A and B keep one schedule, each with its own jitter and skipped turns. With `link`, A also raises C."""
+
+    def make(rng):
+        period, count = spread(rng, 5, 3600), int(spread(rng, 100 if link else 30, 500))
+        turns, jitter, end = np.arange(count), period * spread(rng, 1e-4, 0.03), round(period * count)
+        events = {"C": poisson(rng, count / 3, end)}
+        for node in "AB":
+            due = {
+                "once a turn": turns + rng.random(),
+                "twice a turn": np.append(turns + rng.random(), turns + rng.random()),
+                "two periods": turns[:: 1 if node == "A" else rng.integers(2, 5)] + rng.random(),
+                "weekdays": turns[turns % 7 < 5] + rng.random(),
+                "office hours": poisson(rng, 3 * count, count, np.tile(np.arange(10) < 3, count)),
+                "trials": turns + rng.uniform(0.1, 0.9),
+            }[design]
+            due = due[rng.random(len(due)) < rng.uniform(0.6, 0.85 if link else 1.4)] * period
+            events[node] = np.append(
+                due + rng.normal(0, jitter, len(due)), poisson(rng, count * rng.choice([0, 0.2]), end)
+            )
+        if link:
+            events["C"] = np.append(events["C"], effects(rng, events["A"], period * spread(rng, 0.005, 0.1), 0.7))
+        spans = [(turn * period, round(period, 3)) for turn in turns] if design == "trials" else [(0, end)]
+        made = [timeline(length, {node: times - start for node, times in events.items()}) for start, length in spans]
+        return Case(made, {"nodes": list("ABC")}, {AC: "generative"} if link else {})
+
+    return make
 
 
 def network(rng, nodes=None, count=None, parents=None):
@@ -182,3 +235,4 @@ KINDS = {
     "short timelines": short_timelines,
     "prevention": prevention,
 }
+SCHEDULES = ("once a turn", "twice a turn", "two periods", "weekdays", "office hours", "trials")

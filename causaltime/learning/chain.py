@@ -20,7 +20,9 @@ from causaltime.learning.state import (
     COUNTS,
     CROWD,
     DRIFT,
+    PREVENTATIVE,
     QUANTILES,
+    REST,
     STEADY,
     SWITCHES,
     TALLY,
@@ -85,6 +87,9 @@ class Sampler:
         """Returns the relaxed odds of `Draws`."""
         chain, slots = self.chain, self.priors.slots
         guide, odds = Guide(survey, slots, chain), np.empty((0, 3))
+        if self.priors.prevents:
+            self._sweep(0, 0.0)
+            guide.hold_back_preventers()
         chain.efforts[:, SWITCHES] = np.isin(slots["kind"], (BURST, CROWD, DRIFT, CLOCK))[:, np.newaxis]
         self._advance(_OPENING_SWEEPS, _NODES_ALONE * work, report)
         guide.refit()
@@ -95,6 +100,9 @@ class Sampler:
         chain.efforts[(slots["twin"] >= 0) & (slots["twin"] < np.arange(len(slots))), SWITCHES] = 0.0
         self._advance(sweeps, _FREE * work, report)
         guide.refit()
+        for kind in (REST, PREVENTATIVE) if self.priors.prevents else ():
+            self._advance(sweeps, _PAIRS_ALONE * work, report)
+            guide.release(kind)
         if self.priors is not self.blueprint.priors:
             chain.evidence[:] = _NO_EVIDENCE
             self._advance(sweeps, _FREE * work, report)

@@ -14,6 +14,8 @@ _FULLY_VISITED_PAIRS, _RAREST_VISIT, _BACKGROUND_VISIT = 8, 0.02, 0.25
 """Beyond that many pairs, a link that shows no promise is visited ever less often."""
 _SURE_PROMISE, _TRIES = 12.0, 6
 """A slot that promises this many nats gets several tries at once, before a worse explanation can take its place."""
+_PLAIN_PAUSE = 4.0
+"""In nats, against a steady rate."""
 _CHEAP_WORK, _MOST_THRIFT = 6.0, 0.15
 """Slots whose moves cost more than the first are moved less often, down to the second."""
 
@@ -22,6 +24,20 @@ class Guide:
     def __init__(self, survey: Survey, slots: np.ndarray, chain: Chain) -> None:
         self._survey, self._slots, self._chain = survey, slots, chain
         self._proposals, self._hope = np.empty(0), np.zeros(len(slots))
+        self._held = np.zeros(len(slots), np.bool_)
+
+    def hold_back_preventers(self) -> None:
+        """Until they are released, leave off all but those after which a node is plainly quieter than its average.
+
+        Let in early, a preventer trims a term that has the wrong shape, and the two then keep the right one out.
+        """
+        slots, finding = self._slots, self._survey.look(self._chain.rates[0])
+        self._chain.tally["work"] += finding.work
+        self._held = (slots["prevents"] > 0) & (finding.promise[slots["proposal"]] < _PLAIN_PAUSE)
+
+    def release(self, kind: int) -> None:
+        self._held &= self._slots["kind"] != kind
+        self.refit()
 
     def refit(self) -> None:
         """Survey what the chain has yet to explain, and set its proposals, order and efforts."""
@@ -39,7 +55,7 @@ class Guide:
         keenness = np.where(on, 1.0, self._keenness(promise))
         chain.efforts[:, SWITCHES] = (keenness * chain.efforts[:, REFINEMENT])[:, np.newaxis]
         chain.efforts[open_slots & (promise > _SURE_PROMISE), VISIT] = _TRIES
-        chain.efforts[slots["kind"] == STEADY, SWITCHES] = 0.0
+        chain.efforts[(slots["kind"] == STEADY) | self._held, SWITCHES] = 0.0
 
     def _propose(self, found: Floats) -> None:
         rows, terms, proposals = self._slots["proposal"], self._chain.terms[0], self._chain.proposals

@@ -10,6 +10,7 @@ from causaltime.kernels.work import Meter
 from causaltime.learning.admission import BELIEF_SHARE, budget, cost, effort
 from causaltime.learning.chain import Draws, Sampler
 from causaltime.learning.clock import tie_counts, tie_order
+from causaltime.learning.discounting import discount
 from causaltime.learning.explanations import attributions
 from causaltime.learning.findings import Findings
 from causaltime.learning.matching import TOTAL
@@ -63,15 +64,17 @@ def _answer(question: Question, work: float, meter: Meter, share: float) -> Post
     sweeps = int(min(_SWEEPS_PER_PAIR * len(blueprint.pairs), _SWEEPS) * effort(question))
     draws = _sample(samplers, work, sweeps, meter, share)
     _check_explained(question, samplers)
-    answer, chances = report(question, blueprint, draws)
+    discounted, caveats = discount(recording, blueprint, draws, rng)
+    answer, chances = report(question, blueprint, discounted)
     findings = Findings(recording, blueprint, draws)
     return replace(
         answer,
+        caveats=caveats,
         parameters=findings.estimates(chances),
         habits=findings.habits(),
         resolution=options.resolution or float(f"{recording.step * recording.unit:.6g}"),
         fits=fits(samplers, draws, answer.structures.relations[0], rng) if options.check else (),
-        attributions=attributions(question, samplers, draws) if options.attribution else (),
+        attributions=attributions(question, samplers, discounted) if options.attribution else (),
     )
 
 
