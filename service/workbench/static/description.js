@@ -25,6 +25,7 @@ export const WORDS = {
   pool_by: "Score together trials that share",
   keep: "Carry into the results",
   decimal: "Decimal mark",
+  serials: "Numbers like Excel's dates",
   encoding: "Encoding",
   repeats: "Rows written twice",
   unfinished: "An abandoned last trial",

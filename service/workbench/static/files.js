@@ -5,31 +5,41 @@ import { isRecord, lone } from "./request.js";
 
 const REQUEST = ["scheme", "timelines", "hypotheses", "model", "options"];
 const BATCH = ["operation", "defaults", "items"];
-const TABLE =
-  "timeline node time kind duration kinds nodes interventions series end start pool_by where vary keep decimal encoding repeats unfinished zeros".split(
-    " ",
-  );
+const TABLE_FIELDS =
+  "timeline node time kind duration kinds nodes interventions series end start pool_by where vary keep decimal serials encoding repeats unfinished zeros";
 
 export const stem = (name) => name.replace(/(\.[^.]+)?(\.gz)?$/i, "") || name;
 export const isRoster = (file) => /timelines/i.test(file.name);
 
-export function parseObject(text, pointer) {
-  const refuse = (detail) => new Problem({ errors: [{ pointer, detail }] });
+const refusal = (pointer, detail) => new Problem({ errors: [{ pointer, detail }] });
+
+function objectIn(text, pointer) {
   let value;
   try {
     value = lone(JSON.parse(text));
   } catch (error) {
-    throw refuse(`This is not JSON. ${error.message}`);
+    throw refusal(pointer, `This is not JSON. ${error.message}`);
   }
-  if (!isRecord(value)) throw refuse("Give an object, in curly brackets.");
+  if (!isRecord(value)) throw refusal(pointer, "Give an object, in curly brackets.");
   return value;
 }
 
 /** A browser would round it, and so ask another question than the command line does. */
-export function checkDigits(text) {
+function checkDigits(text, pointer) {
   for (const [, field, digits] of text.matchAll(/"(seed|id)"\s*:[\s[]*(-?\d{16,})/g)) {
     if (Number.isSafeInteger(Number(digits))) continue;
-    throw new Problem({ detail: `The \`${field}\` ${digits} is too long for a browser to hold. Use up to 15 digits.` });
+    throw refusal(pointer, `The \`${field}\` ${digits} is too long for a browser to hold. Use up to 15 digits.`);
+  }
+}
+
+/** What was typed into the box at `pointer`: the {object}, or the {problem} with it. */
+export function parseTyped(text, pointer) {
+  try {
+    checkDigits(text, pointer);
+    return { object: objectIn(text, pointer) };
+  } catch (problem) {
+    if (problem instanceof Problem) return { problem };
+    throw problem;
   }
 }
 
@@ -38,8 +48,10 @@ function kindOf(content) {
   const only = (known) => keys.every((key) => known.includes(key));
   if ("defaults" in content || ("items" in content && only(BATCH))) return "batch";
   if ("hypotheses" in content || "timelines" in content || only(REQUEST)) return "request";
-  // Data may have the same keys as a description, but never a column's name under `time`.
-  return only(TABLE) && typeof lone(content.time ?? "") === "string" ? "table" : undefined;
+  // Data may share keys with a description, but have lists under others, or more than a column's name under `time`.
+  const known = (key) => TABLE_FIELDS.split(" ").includes(key);
+  const described = keys.some(known) && keys.every((key) => known(key) || typeof lone(content[key]) !== "object");
+  return described && typeof lone(content.time ?? "") === "string" ? "table" : undefined;
 }
 
 /** Gives {tables}, and as {name, content} any `request`, `batch` and `table`. */
@@ -55,7 +67,7 @@ export async function sortFiles(files) {
     if (!kind) sorted.tables.push(new File([bytes], given.name));
     else if (sorted[kind]) throw new Problem({ detail: `Open ${sorted[kind].name} and ${given.name} one at a time.` });
     else {
-      checkDigits(text);
+      checkDigits(text, null);
       sorted[kind] = { name: given.name, content };
     }
   }
@@ -65,7 +77,7 @@ export async function sortFiles(files) {
 /** What is not one JSON object may still be an export, as from JATOS. The server will say. */
 function recognised(text) {
   try {
-    const content = parseObject(text);
+    const content = objectIn(text);
     return [content, kindOf(content)];
   } catch {
     return [];

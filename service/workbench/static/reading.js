@@ -62,11 +62,14 @@ export async function readStudy(draft, signal) {
     shelf: kept ? state.shelf : {},
     source: { events, timelines, table, nodes, summary: reading.summary },
   };
-  // A new question is no reason to lose what was changed by hand.
-  const changed = state.source?.renamed || Object.keys(state.edits).length > 0;
   const same = ["events", "timelines", "table"].every((part) => draft[part] === state.source?.[part]);
-  const { trials, edits, source, trial, view } = state;
-  return { reading, work: same && changed ? { ...work, trials, edits, source, trial, view } : work };
+  if (!same) return { reading, work };
+  // A new question is no reason to lose what was changed by hand, or one's place.
+  const { trials, source, edits, trial, episode, view, browsing } = state;
+  return {
+    reading,
+    work: { ...work, edits, trial, episode, view, browsing, ...(source.renamed && { trials, source }) },
+  };
 }
 
 /** The columns of a file, each with its first cells, and its values if they are few. */

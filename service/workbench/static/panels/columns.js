@@ -191,6 +191,7 @@ function oddities(form) {
   const doubt = (field) => setting(form, field, [[undefined, "ask me"], ...plain(["drop", "keep"])]);
   const fields = [
     setting(form, "decimal", [[undefined, "as it seems"], ...pairs({ ".": "point", ",": "comma" })]),
+    setting(form, "serials", [[undefined, "ask me"], ...plain(["dates", "numbers"])]),
     setting(form, "encoding", [[undefined, "UTF-8"], ...ENCODINGS]),
     ["repeats", "unfinished", "zeros"].map(doubt),
   ];

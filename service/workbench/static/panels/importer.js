@@ -5,7 +5,8 @@ import { action, check, cross, menu } from "../controls.js";
 import { guessed, inUsersWords, unanswered } from "../description.js";
 import { $, hint, html, refill, showDialog } from "../dom.js";
 import { showFaults } from "../faults.js";
-import { parseObject } from "../files.js";
+import { table } from "../figures/table.js";
+import { parseTyped } from "../files.js";
 import { counted, pretty } from "../format.js";
 import { preview, readStudy, usesPage } from "../reading.js";
 import { amend, commit, refresh, state, watch } from "../store.js";
@@ -16,7 +17,7 @@ const MOST_FILES_LISTED = 6;
 const [dialog, form] = [$("#importer"), $("#importer form")];
 const [nextCheck, nextPreview] = [succession(), succession()];
 
-/** The columns of the first file of events and of the list of trials, or the problem with them. */
+/** The columns of the first file of events and of the list of trials. */
 let seen = {};
 /** Of the draft as it stands: a promise of its reading, and then what that came to. */
 let checking, checked;
@@ -47,15 +48,12 @@ function tryAsItIs(draft) {
       table: Object.keys(draft.table).length ? draft.table : guessed(columns.result ?? [], Boolean(draft.timelines)),
     };
   }
-  perform(
-    `Reading ${draft.events.length > 1 ? counted(draft.events.length, "file") : draft.events[0].name}…`,
-    attempt,
-    {
-      onDone: (result) =>
-        result.work ? accept(result) : amend({ importing: { ...draft, table: result.table, open: true } }),
-      onCancel: close,
-    },
-  );
+  const what = draft.events.length > 1 ? counted(draft.events.length, "file") : draft.events[0].name;
+  perform(`Reading ${what}…`, attempt, {
+    onDone: (result) =>
+      result.work ? accept(result) : amend({ importing: { ...draft, table: result.table, open: true } }),
+    onCancel: close,
+  });
 }
 
 async function look() {
@@ -70,7 +68,7 @@ async function look() {
 }
 
 async function reading(draft, signal) {
-  if (draft.unparsed !== undefined) parseObject(draft.unparsed, "/json"); // For its fault.
+  if (draft.unparsed !== undefined) throw parseTyped(draft.unparsed, "/json").problem;
   const missing = draft.events.length ? unanswered(draft, seen) : [{ pointer: null, detail: "Add a file of events." }];
   if (missing.length) throw new Problem({ errors: missing });
   return readStudy(draft, signal);
@@ -118,58 +116,21 @@ function fileList({ events, timelines }) {
       cross(file.name, () => arrange(file)),
     );
   const more = all.length > listed.length && hint(`and ${counted(all.length - listed.length, "more file")}`);
-  return html(
-    "ul",
-    { class: "files" },
-    listed.map(row),
-    html(
-      "li",
-      {},
-      more,
-      action("+ Add files", () => $("#file").click()),
-    ),
-  );
+  const adder = action("+ Add files", () => $("#file").click());
+  return html("ul", { class: "files" }, listed.map(row), html("li", {}, more, adder));
 }
 
 function sample(columns) {
-  const row = (place) =>
-    html(
-      "tr",
-      {},
-      columns.map(({ first }) => html("td", { title: first[place] }, first[place])),
-    );
-  const head = html(
-    "thead",
-    {},
-    html(
-      "tr",
-      {},
-      columns.map(({ name }) => html("th", {}, name)),
-    ),
-  );
-  const table = html(
-    "table",
-    { class: "listing" },
-    head,
-    html(
-      "tbody",
-      {},
-      columns[0].first.map((_, place) => row(place)),
-    ),
-  );
-  return html(
-    "div",
-    { id: "sample", class: "scroll", tabindex: 0, role: "region", "aria-label": "The first rows" },
-    table,
-  );
+  const cells = (place) => columns.map(({ first }) => html("td", { title: first[place] }, first[place]));
+  const rows = columns[0].first.map((_, place) => cells(place));
+  const titles = columns.map(({ name }) => name);
+  const region = { id: "sample", class: "scroll", tabindex: 0, role: "region", "aria-label": "The first rows" };
+  return html("div", region, table(titles, rows));
 }
 
 function describeInJson({ target: { value } }) {
-  try {
-    revise({ table: parseObject(value), unparsed: undefined });
-  } catch {
-    revise({ unparsed: value });
-  }
+  const { object } = parseTyped(value, "/json");
+  revise(object ? { table: object, unparsed: undefined } : { unparsed: value });
 }
 
 function verdict() {

@@ -1,8 +1,7 @@
 // The request as JSON, for whatever has no field. It is applied on leaving the box, and kept if it cannot be.
 
-import { Problem } from "../api.js";
 import { $, commitFields } from "../dom.js";
-import { checkDigits, parseObject } from "../files.js";
+import { parseTyped } from "../files.js";
 import { pretty } from "../format.js";
 import { sizeOf } from "../marks.js";
 import { commit, refresh, state, watch } from "../store.js";
@@ -11,20 +10,10 @@ import { editRequest, shownTrial, someTimelines, withTimelines, withTrial } from
 const MOST_MARKS_SHOWN = 5000;
 const box = $("#json");
 
-function parsed(text) {
-  try {
-    checkDigits(text);
-    return { request: parseObject(text) };
-  } catch (problem) {
-    if (!(problem instanceof Problem)) throw problem;
-    return { faults: [{ pointer: "", detail: `${problem.faults[0].detail} It has not been applied.` }] };
-  }
-}
-
-export const unparsedFaults = () => (state.unparsed === undefined ? [] : parsed(state.unparsed).faults);
+export const unparsedFaults = () => (state.unparsed === undefined ? [] : parseTyped(state.unparsed, "").problem.faults);
 
 function apply() {
-  const { request: given } = parsed(box.value);
+  const { object: given } = parseTyped(box.value, "");
   if (!given) return commit({ unparsed: box.value });
   const { timelines, ...request } = given;
   const same = timelines === undefined || JSON.stringify(timelines) === JSON.stringify(shownTrial().timelines);

@@ -46,7 +46,7 @@ function loadExample(example) {
   perform("Simulating the example…", simulateAll, { onDone: (results) => commit(build(example, results)) });
 }
 
-/** Files join those that are being read. Otherwise a table of events starts afresh, and the rest go with the last one. */
+/** Files join those being read. Otherwise a table of events starts afresh, and other files go with the last one. */
 function draftWith({ tables, table, request }) {
   const roster = tables.find(isRoster);
   const events = tables.filter((file) => file !== roster);
