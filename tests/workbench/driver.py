@@ -8,10 +8,11 @@ import re
 from pathlib import Path
 
 # Polling would draw a frame each time.
-UNTIL = """([source, seconds]) => new Promise((resolve, reject) => {
+UNTIL = """([source, status, seconds]) => new Promise((resolve, reject) => {
     const text = (selector) => document.querySelector(selector)?.textContent ?? "";
     const look = () => {
-        if (!text("#about").includes(source) || !/Up to date|has a problem|not answer/.test(text("#status"))) return;
+        if (!text("#about").includes(source) || !text("#status").match(status)) return;
+        if (!status && document.querySelector("dialog[open]")) return;
         observer.disconnect();
         resolve();
     };
@@ -43,12 +44,12 @@ class Workbench:
 
     def reload(self):
         self.page.reload()
-        self.settle()
+        self.page.wait_for_selector("#status [role=status]")
 
-    def load(self, request):
+    def load(self, request, answered=True):
         """Open it as a file."""
         self.drop({"request.json": request})
-        self.wait_for_source("request.json")
+        self.wait_for_source("request.json", answered)
 
     def drop(self, files, onto="body"):
         """Each is bytes, text, or a value to write as JSON."""
@@ -57,8 +58,10 @@ class Workbench:
         encoded = [[name, base64.b64encode(data).decode()] for name, data in contents.items()]
         assert not self.page.evaluate(DROP, [encoded, onto]), "the browser would open the file itself"
 
-    def wait_for_source(self, words):
-        self.page.evaluate(UNTIL, [words, self.patience])
+    def wait_for_source(self, words, answered=True):
+        """Until the page says this of its data, and then has every answer or is only no longer reading."""
+        status = "Up to date|has a problem|could not answer" if answered else ""
+        self.page.evaluate(UNTIL, [words, status, self.patience])
 
     def field(self, pointer):
         return self.page.locator(f":is(input, select)[data-pointer='{pointer}']:visible")
@@ -66,7 +69,6 @@ class Workbench:
     def type(self, pointer, text):
         self.field(pointer).fill(text)
         self.press("Enter")
-        self.settle()
 
     def press(self, keys):
         for key in keys.split():
@@ -74,7 +76,8 @@ class Workbench:
 
     def request(self):
         """As the curl command has it."""
-        return json.loads(re.search(r"<<'JSON'\n(.*)\nJSON\n", self.page.text_content("#code"), re.DOTALL)[1])
+        code = self.page.text_content("#code:not(:empty)")
+        return json.loads(re.search(r"<<'JSON'\n(.*)\nJSON\n", code, re.DOTALL)[1])
 
     def timeline(self, index=0):
         return self.request()["timelines"][index]
@@ -90,9 +93,8 @@ class Workbench:
         (first, left), *_, (last, right) = ((float(word), x) for word, x, _ in labels if re.fullmatch(r"[\d.]+", word))
         return left + (time - first) / (last - first) * (right - left), next(y for word, _, y in labels if word == node)
 
-    def click(self, node, time, **options):
-        self.page.mouse.click(*self.point(node, time), **options)
-        self.settle()
+    def click(self, node, time):
+        self.page.mouse.click(*self.point(node, time))
 
     def drag(self, node, start, end):
         origin, target = self.point(node, start), self.point(node, end)
@@ -100,7 +102,6 @@ class Workbench:
         self.page.mouse.down()
         self.page.mouse.move(*target, steps=2)
         self.page.mouse.up()
-        self.settle()
 
     def tap(self, selector):
         """Click, without waiting for the frames in which a real pointer would be seen to be over it."""
@@ -111,6 +112,7 @@ class Workbench:
         return self.chances("#links :is(.link, .cell) > title")
 
     def chances(self, selector):
+        self.settle()
         titles = self.page.locator(selector).all_text_contents()
         return {name: float(chance) for name, _, chance in (title.rpartition(": ") for title in titles)}
 

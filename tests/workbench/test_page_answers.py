@@ -85,6 +85,7 @@ def test_a_fault_appears_at_its_field_and_leaves_with_it(bench):
     page = bench.page
     for pointer, bad in [("/model/delay/sd", "-1"), ("/model/strength", "high")]:
         bench.type(pointer, bad)
+        bench.settle()
         [field] = page.locator("[aria-invalid]").all()
         assert field.get_attribute("data-pointer") == pointer and not bench.links()
         assert page.is_visible("#" + field.get_attribute("aria-errormessage"))
@@ -152,26 +153,28 @@ def test_long_names_and_self_links_stay_inside_the_graph(bench):
 
 
 def test_the_model_has_fields_for_every_law_and_for_single_links_and_nodes(bench):
-    bench.load(question())
+    bench.load(question(), answered=False)
     page = bench.page
     bench.field("/model/delay/law").select_option("uniform")
     bench.type("/model/delay/low", "1")
     page.get_by_label("Values for one link").select_option(label="A → B")
     bench.field("/model/links/0/delay/law").select_option("lognormal")
-    bench.type("/model/links/0/delay/mean", '{"uniform": [1, 2]}')
     bench.type("/model/links/0/delay/sd", "0.2")
     page.get_by_label("Background for one node").select_option(label="B")
     bench.field("/model/nodes/0/background/law").select_option("poisson")
     bench.type("/model/nodes/0/background/mean", "30")
+    bench.type("/model/links/0/delay/mean", '{"uniform": [1, 2]}')
     own = {"law": "lognormal", "mean": {"uniform": [1, 2]}, "sd": 0.2}
     assert bench.request()["model"] == MODEL | {
         "delay": {"law": "uniform", "low": 1, "high": pytest.approx(1.5 + 0.5 * 3**0.5, abs=1e-5)},
         "links": [{"cause": "A", "effect": "B", "delay": own}],
         "nodes": [{"node": "B", "background": {"law": "poisson", "mean": 30}}],
     }
+    page.wait_for_selector("#parameters-card[aria-busy=false]")
     [learned] = bench.table("learned parameters")
     assert learned["parameter"] == "delay.mean" and f"{float(learned['mean']):.3g}" in page.text_content("#parameters")
 
+    page.get_by_label("Remove the entry for A → B").dispatch_event("click")
     for law in ("none", "poisson"):
         bench.field("/model/background/law").select_option(law)
     bench.field("/model/delay/law").select_option("gamma")

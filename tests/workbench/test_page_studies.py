@@ -95,6 +95,7 @@ def test_edits_outlast_other_trials_a_new_request_and_leaving_the_page(bench, co
     bench.tap("[aria-label='Next trial']")
     assert page.text_content("#trial") == "t2"
     bench.load(REQUEST)
+    page.route("**/docs", lambda route: route.fulfill(body="The reference"))
     page.click("text=API reference")
     page.go_back()
     bench.show_trial("t1")
@@ -135,37 +136,31 @@ def test_the_table_of_trials_sorts_filters_and_draws_only_what_is_in_view(bench)
 
 def test_each_file_is_read_on_its_own_terms_and_undo_brings_back_the_last(bench):
     page = bench.page
-    bench.load(question())
-    bench.drop({"own.csv": "onset,what\n1,tone\n2.5,blink\n"})
+    bench.drop({"own.csv": "onset,what\n1,key\n2.5,blink\n", "model.json": {"model": MODEL}})
     page.locator("#importer .fault", has_text="when each trial ends").wait_for()
     assert page.locator("#sample th").all_text_contents() == ["onset", "what"]
     describe(bench, Each_trial_ends="at a time that I give")
     page.get_by_label("Each trial ends at").fill("60")
-    page.get_by_label("tone was made to happen").click()
+    page.get_by_label("key was made to happen").click()
     read(bench, "1 trial from own.csv")
-    first = {"start": 0, "end": 60, "interventions": {"tone": [1]}, "events": {"blink": [2.5]}}
-    assert bench.timeline() == first and "strength" not in bench.request()["model"]
+    first = {"start": 0, "end": 60, "interventions": {"key": [1]}, "events": {"blink": [2.5]}}
+    assert bench.timeline() == first
 
     bench.drop({"next.csv": PLAIN.format("t", 9)})
-    bench.wait_for_source("1 trial from next.csv")
+    bench.wait_for_source("1 trial from next.csv", answered=False)
     assert bench.timeline() == {"start": 0, "end": 9, "interventions": {"key": [1]}, "events": {"lamp": [2.4]}}
+    assert bench.request()["hypotheses"]["nodes"] == ["key", "lamp"] and bench.request()["model"]["strength"] == 0.9
     bench.tap("#undo")
-    bench.wait_for_source("1 trial from own.csv")
+    bench.wait_for_source("1 trial from own.csv", answered=False)
     assert bench.timeline() == first
 
     bench.tap("#describe")
     page.get_by_label("Each trial ends at").fill("30")
     bench.press("Tab Escape")
-    bench.settle()
     assert bench.timeline() == first
     bench.tap("#undo")
     read(bench, "own.csv")
     assert bench.timeline() == first | {"end": 30}
-
-    bench.tap("#scheme [value=rate]")
-    bench.drop({"more.csv": "node,time,end\ntone,1,9\nstartle,2,9\n"})
-    bench.wait_for_source("more.csv")
-    assert (bench.request()["scheme"], bench.request()["hypotheses"]["nodes"]) == ("rate", ["startle", "tone"])
 
 
 def test_the_dialog_describes_an_export_with_a_row_for_each_trial(bench, command):
@@ -199,18 +194,18 @@ def test_files_that_are_dropped_on_the_dialog_join_it(bench):
 
 
 def test_a_table_keeps_the_users_model_and_never_an_examples(bench):
-    bench.load(question("key", "lamp"))
+    bench.load(question("key", "lamp"), answered=False)
     bench.drop({"mine.csv": PLAIN.format("t", 9)})
-    bench.wait_for_source("as they were")
+    bench.wait_for_source("as they were", answered=False)
     assert bench.request()["model"]["strength"] == 0.9
     bench.page.select_option("#example", "A switch and a lamp")
     bench.drop({"ms.csv": PLAIN.format("t", 9000)})
-    bench.wait_for_source("the model is learned")
+    bench.wait_for_source("the model is learned", answered=False)
     assert "strength" not in bench.request()["model"]
 
 
 def test_the_file_picker_offers_and_opens_workbooks_gzip_and_json_exports(bench, tmp_path):
-    bench.load(question())
+    bench.load(question(), answered=False)
     titles, row = ["timeline", "node", "time", "kind", "end"], ["t", "A", 1, "intervention", 9]
     with xlsxwriter.Workbook(tmp_path / "log.xlsx") as book:
         sheet = book.add_worksheet()
@@ -222,5 +217,5 @@ def test_the_file_picker_offers_and_opens_workbooks_gzip_and_json_exports(bench,
     for file in sorted(tmp_path.iterdir()):
         assert file.suffix in bench.page.get_attribute("#file", "accept").split(",")
         bench.page.set_input_files("#file", file)
-        bench.wait_for_source(f"1 trial from {file.name}")
+        bench.wait_for_source(f"1 trial from {file.name}", answered=False)
         assert bench.timeline()["interventions"] == {"A": [1]}

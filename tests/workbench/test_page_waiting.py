@@ -50,7 +50,7 @@ def test_a_job_that_the_service_has_lost_is_sent_again(bench):
 
 @pytest.mark.parametrize("path", ["simulate", "tables"])
 def test_cancelled_work_changes_nothing_when_it_ends(bench, path):
-    bench.load(question())
+    bench.load(question(), answered=False)
     held = []
     bench.page.route(f"**/v1/{path}", lambda route: held.append(route), times=1)
     if path == "tables":
@@ -65,6 +65,7 @@ def test_cancelled_work_changes_nothing_when_it_ends(bench, path):
     bench.type("/timelines/0/end", "25")
     route.fulfill(response=route.fetch(headers=route.request.headers | {"prefer": "wait=60"}))
     bench.type("/timelines/0/end", "30")
+    bench.settle()
     assert bench.timeline() == question()["timelines"][0] | {"end": 30}
 
 
@@ -72,7 +73,7 @@ def test_the_page_carries_on_by_itself_after_a_restart(bench, embedded):
     bench.load(question())
     kill_tree(embedded.processes["web"])
     try:
-        bench.page.mouse.click(*bench.point("B", 6))
+        bench.click("B", 6)
         bench.page.locator("#status", has_text="The service cannot be reached. Trying again").wait_for()
         assert not bench.page.locator(".fault:visible").count()
     finally:
@@ -86,10 +87,9 @@ def test_the_page_carries_on_by_itself_after_a_restart(bench, embedded):
 
 def test_two_tabs_each_keep_their_own_work(bench, embedded):
     bench.load(question())
-    bench.reload()
     with bench.page.context.new_page() as page:
         other = type(bench)(page, embedded.url)
         assert other.request() == question(), "a new tab takes up the latest work"
-        other.load(question("other"))
+        other.load(question("other"), answered=False)
         bench.reload()
     assert bench.request() == question()
