@@ -12,7 +12,7 @@ def browser():
 @pytest.fixture(scope="package")
 def shared_bench(browser, embedded):
     """Opening a tab takes longer than most tests."""
-    with tab(browser, reduced_motion="reduce", device_scale_factor=0.25) as page:  # Fewer pixels to paint.
+    with tab(browser, reduced_motion="reduce") as page:
         yield Workbench(page, embedded.url + "/")
 
 

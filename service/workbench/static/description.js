@@ -60,7 +60,7 @@ export function guessed(columns, listed) {
   return table;
 }
 
-/** Faults for the questions that must be answered before the server is asked. */
+/** Faults for the questions that have yet to be answered. */
 export function unanswered({ table }, { events, roster }) {
   if (!events.length) return [];
   const asks = {

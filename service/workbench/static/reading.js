@@ -45,6 +45,7 @@ export async function readStudy(draft, signal) {
     [kept, request] = [false, {}];
     ({ batch, reading } = await read(draft, request, signal));
   }
+  const summary = reading.summary.replaceAll("`where`", "the filter");
   const nodes = nodesOf(request, "cause").length ? undefined : batch.defaults.hypotheses?.nodes;
   const { events, timelines, table } = draft;
   const question = draft.request
@@ -60,7 +61,7 @@ export async function readStudy(draft, signal) {
     about: `${from} ${question}`,
     authored: kept || Boolean(draft.request),
     shelf: kept ? state.shelf : {},
-    source: { events, timelines, table, nodes, summary: reading.summary },
+    source: { events, timelines, table, nodes, summary },
   };
   const same = ["events", "timelines", "table"].every((part) => draft[part] === state.source?.[part]);
   if (!same) return { reading, work };

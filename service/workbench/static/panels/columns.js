@@ -43,10 +43,10 @@ const setting = (form, field, choices, chosen = lone(form.table[field])) =>
 const columnFor = ({ table, events }, field) =>
   table[field] === null ? undefined : has(events, lone(table[field]) ?? field);
 
-function column(form, field, none) {
-  const chosen = columnFor(form, field)?.name ?? lone(form.table[field]) ?? none[0];
+function column(form, field, ...others) {
+  const chosen = columnFor(form, field)?.name ?? lone(form.table[field]);
   const pick = (name) => form.change({ [field]: name, ...(field === "kind" && { kinds: undefined }) });
-  return labelled(WORDS[field], menu([none, ...namesOf(form.events)], chosen, pick, at(field)));
+  return labelled(WORDS[field], menu([...others, ...namesOf(form.events)], chosen, pick, at(field)));
 }
 
 /** Any number of the `choices`, as chips and a menu that adds one. */
@@ -114,7 +114,7 @@ function rowPerEvent(form) {
       "fields three",
       column(form, "node", CHOOSE),
       column(form, "time", CHOOSE),
-      column(form, "kind", [null, "none: all are events"]),
+      column(form, "kind", [undefined, "not given"], [null, "none: all are events"]),
     ),
     kind?.values && kinds(form, kind.values),
     labels(form, columnFor(form, "node")?.values, !kind),

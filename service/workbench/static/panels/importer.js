@@ -69,9 +69,12 @@ async function look() {
 
 async function reading(draft, signal) {
   if (draft.unparsed !== undefined) throw parseTyped(draft.unparsed, "/json").problem;
-  const missing = draft.events.length ? unanswered(draft, seen) : [{ pointer: null, detail: "Add a file of events." }];
-  if (missing.length) throw new Problem({ errors: missing });
-  return readStudy(draft, signal);
+  if (!draft.events.length) throw new Problem({ detail: "Add a file of events." });
+  const { result, problem } = await settled(readStudy(draft, signal));
+  if (result) return result;
+  // The server has the last word on what can be read, but a question not yet answered is the plainer reason why not.
+  const missing = unanswered(draft, seen);
+  throw missing.length ? new Problem({ errors: missing }) : problem;
 }
 
 async function recheck() {
@@ -136,14 +139,14 @@ function describeInJson({ target: { value } }) {
 function verdict() {
   if (!checked) return hint("Reading…");
   if (checked.problem) return hint("These cannot be read yet. What is in the way is marked in red.");
-  const { summary, nodes } = checked.result.reading;
+  const { nodes } = checked.result.reading;
   const count = (node) =>
     ["interventions", "events", "blocks"]
       .filter((kind) => node[kind])
       .map((kind) => counted(node[kind], kind.slice(0, -1)));
   const losing = state.source?.renamed || (state.source && Object.keys(state.edits).length > 0);
   return [
-    html("p", { class: "success" }, summary),
+    html("p", { class: "success" }, checked.result.work.source.summary),
     hint(checked.result.work.about),
     hint(
       nodes
