@@ -118,7 +118,7 @@ function drawFilters() {
 }
 
 function drawHead() {
-  const widths = columns().map(({ key, title, at, format, values }) => {
+  const widths = columns().map(({ key, title, at, values }) => {
     const sample = key === "id" ? [...state.trials.keys()].slice(-200).map(at) : (values?.slice(0, 200) ?? []);
     const letters = Math.max(title.length + 2, ...sample.map((words) => words.length + 2), 7);
     return key === "note" ? 480 : Math.min(250, 16 + 7.6 * (key === "best" ? 26 : letters));
