@@ -1,6 +1,7 @@
 """Each action's expected information, cost, utility and chance of being chosen."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +66,7 @@ def advise(decision: Decision, meter: Meter) -> Advice:
                 ("plan", "at"),
                 f"The first {done - 1:,} decisions took all the work that a request may. Send fewer at a time.",
             )
-        if len((then := decision.at(window.time)).actions) > 1:
+        if len((then := _as_it_stood(decision, window.time, meter)).actions) > 1:
             turns.append(adviser.weigh(then)._replace(taken=window.taken if window.taken in then.actions else None))
         meter.done = done / len(decision.windows)
     detail = (
@@ -73,6 +74,26 @@ def advise(decision: Decision, meter: Meter) -> Advice:
         "once, so their information and cost may be too low. Shorten `plan.horizon`, or weaken the cycles."
     )
     return Advice(turns, caveats + ((Caveat("runaway", detail),) if adviser.runaways else ()))
+
+
+def _as_it_stood(decision: Decision, time: float, meter: Meter) -> Decision:
+    """On a coarse clock, events that tie with the intervention being decided on may be its effects, and so unseen.
+
+    They are taken to be if the evidence is under half as likely without that intervention.
+    """
+    then, question, trial = decision.at(time), decision.question, decision.question.timelines[-1]
+    tied = all(any(time in times for times in kind.values()) for kind in (trial.events, trial.interventions))
+    if not (tied and question.options.resolution and time > trial.start):
+        return then
+
+    def log_evidence(seen: Timeline) -> float:
+        try:
+            return as_stated(replace(question, timelines=(*question.timelines[:-1], seen)), meter).log_evidence or 0.0
+        except Refusal:
+            return -math.inf  # If it is the trial that is at fault, weighing the decision will say so.
+
+    effects = log_evidence(then.question.timelines[-1]) < log_evidence(trial.until(time)) - math.log(2)
+    return decision.at(time, tied=False) if effects else then
 
 
 class _Adviser:

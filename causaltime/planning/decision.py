@@ -35,10 +35,10 @@ class Decision:
     plan: Plan
     trial_end: float
 
-    def at(self, time: float) -> "Decision":
-        """As it stood at this time of a finished trial."""
+    def at(self, time: float, tied: bool = True) -> "Decision":
+        """As it stood at this time of a finished trial. `tied` is as for `seen_before`."""
         *earlier, trial = self.question.timelines
-        question = replace(self.question, timelines=(*earlier, seen_before(trial, time)))
+        question = replace(self.question, timelines=(*earlier, seen_before(trial, time, tied)))
         return Decision(question, self.plan, self.trial_end)
 
     @cached_property

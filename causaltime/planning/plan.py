@@ -8,6 +8,9 @@ from causaltime.model import checks, limits, series
 from causaltime.model.errors import Refusal, inside
 
 ACTIONS = ("activate", "block")
+WAITING = "waiting"
+FEATURES = ("information_bits", "cost", "utility", WAITING)
+"""What a fit may know of an action, beside its named costs."""
 MOST_EXPONENT, MOST_BASE = 100, 1000
 
 
@@ -108,6 +111,8 @@ def _named_costs(costs: Mapping[str, Cost]) -> dict[str, Cost]:
         raise Refusal(("costs",), f"Give at most {limits.NAMED_COSTS:,} of these, not {len(costs):,}.")
     for name, cost in costs.items():
         where = ("costs", checks.name(name, ("costs",)))
+        if name in FEATURES:
+            raise Refusal(where, f"In a fit, `{name}` is a feature of every action. Give this cost another name.")
         if checks.instance(cost, Cost, "a Cost", where).weight:
             raise Refusal((*where, "weight"), "Only `plan.cost` enters the utility, so only it takes a weight.")
     return dict(sorted(costs.items()))

@@ -1,6 +1,7 @@
 """A finished trial as a run of decisions: when each came, what had been seen by then, and what the person did."""
 
 import math
+from decimal import Decimal
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,9 +12,6 @@ from causaltime.model.errors import Refusal
 from causaltime.model.timeline import Timeline
 from causaltime.model.wording import shown
 from causaltime.planning.plan import Every, Plan
-
-_DIGITS = 15
-"""The times of `Every` are rounded to these, so that three steps of 0.1 are 0.3, as on the caller's clock."""
 
 
 class Action(NamedTuple):
@@ -32,10 +30,13 @@ def windows(trial: Timeline, plan: Plan, trial_end: float) -> list[Window]:
     if plan.at is None:
         return []
     times = _regular(trial, plan, plan.at, trial_end) if isinstance(plan.at, Every) else _listed(trial, plan, trial_end)
-    last = plan.at.every if isinstance(plan.at, Every) else times[-1] - times[-2] if len(times) > 1 else plan.step
+    if isinstance(plan.at, Every):
+        close = _after(trial.start, plan.at.every * len(times))
+    else:
+        close = float(2 * _written(times[-1]) - _written(times[-2])) if len(times) > 1 else _after(times[0], plan.step)
     done: list[list[Action]] = [[] for _ in times]
     for action, when in _deeds(trial):
-        for window in times.searchsorted(when[(when >= times[0]) & (when < times[-1] + last)], "right") - 1:
+        for window in times.searchsorted(when[(when >= times[0]) & (when < close)], "right") - 1:
             done[window].append(action)
     return [
         Window(time, None if len(actions) > 1 else actions[0] if actions else Action("wait"))
@@ -43,14 +44,23 @@ def windows(trial: Timeline, plan: Plan, trial_end: float) -> list[Window]:
     ]
 
 
-def seen_before(trial: Timeline, time: float) -> Timeline:
-    """An intervention at this very time is the one being decided on, so neither it nor its tied effects are known."""
+def seen_before(trial: Timeline, time: float, tied: bool = True) -> Timeline:
+    """An intervention at this very time is the one being decided on, so it is not known. Events then are, if `tied`."""
     seen = trial.until(time)
     if not any(times[-1] == time for times in seen.interventions.values()):
         return seen
     before = trial.until(np.nextafter(time, -math.inf))
-    events = seen.events if time == trial.start else before.events
+    events = seen.events if tied else before.events
     return Timeline.unchecked(time, trial.start, events=events, interventions=before.interventions, blocks=seen.blocks)
+
+
+def _written(time: float) -> Decimal:
+    return Decimal(str(time))
+
+
+def _after(time: float, wait: float) -> float:
+    """Added as the caller would write them, so that three steps of 0.1 are 0.3, wherever the clock starts."""
+    return float(_written(time) + Decimal(f"{wait:.15g}"))
 
 
 def _deeds(trial: Timeline) -> list[tuple[Action, Floats]]:
@@ -64,9 +74,12 @@ def _regular(trial: Timeline, plan: Plan, at: Every, trial_end: float) -> Floats
     """Up to the last that leaves time to act."""
     if trial.length / at.every > limits.DECISIONS:
         raise Refusal(("plan", "at", "every"), f"A trial may have {limits.DECISIONS:,} decisions. Make this longer.")
-    later = trial.start + at.every * np.arange(1, math.ceil(trial.length / at.every))
-    times = np.array([float(f"{time:.{_DIGITS}g}") for time in later])
-    return np.append(trial.start, times[(times < trial.end) & (times + plan.act_after < trial_end)])
+    later = (_after(trial.start, at.every * steps) for steps in range(1, math.ceil(trial.length / at.every)))
+    return np.array([trial.start, *(time for time in later if time < trial.end and _can_act(time, plan, trial_end))])
+
+
+def _can_act(time: float, plan: Plan, trial_end: float) -> bool:
+    return _after(time, plan.act_after) < trial_end and plan.act_after < trial_end - time
 
 
 def _listed(trial: Timeline, plan: Plan, trial_end: float) -> Floats:
@@ -76,6 +89,6 @@ def _listed(trial: Timeline, plan: Plan, trial_end: float) -> Floats:
     if (outside := (times < trial.start) | (times > trial.end)).any():
         watch = f"the last timeline, which runs from {shown(trial.start)} to {shown(trial.end)}"
         raise Refusal(where, f"{shown(times[outside][0])} lies outside {watch}. Give times on its own clock.")
-    if times[-1] + plan.act_after >= trial_end:
+    if not _can_act(times[-1], plan, trial_end):
         raise Refusal(where, f"At {shown(times[-1])} there is no time to act before the trial ends. Leave it out.")
     return times

@@ -9,6 +9,7 @@ import numpy as np
 from marshmallow import ValidationError
 
 from causaltime.fits.records import MOST_NUMBERS
+from causaltime.planning.plan import FEATURES, WAITING
 from schemas import limits
 from schemas.fits.records import CandidateSchema, filled
 from schemas.fits.sources import BatchReader, Json, at, read_lines
@@ -16,8 +17,6 @@ from schemas.problems import invalid, listing, shown, suggestion
 from schemas.values import as_list
 
 _MODEL = CandidateSchema()
-_WAITING = "waiting"
-_OWN = ("information_bits", "cost", "utility")
 
 
 def with_replays(
@@ -55,7 +54,7 @@ class _Replays:
         self.places: dict[str, list[Any]] = {"trial": [], "time": [], "choice": []}
         self.pieces: dict[str, list[Any]] = {}
         self.judgments: list[Json] = []
-        self.offered = dict.fromkeys((*_OWN, _WAITING))
+        self.offered = dict.fromkeys(FEATURES)
 
     def add(self, line: Json, result: Json) -> None:
         if "decisions" not in result:
@@ -65,7 +64,7 @@ class _Replays:
             return
         costs = rows[0].get("costs") or {}
         self.offered |= dict.fromkeys(costs)
-        found = [name for name in self.wanted if name in (*_OWN, _WAITING) or name in costs]
+        found = [name for name in self.wanted if name in FEATURES or name in costs]
         if self.places["trial"] and (odd := self.pieces.keys() ^ found):
             raise ValidationError(
                 f"differs from those before it in having the cost {shown(min(odd))}. Give all the same."
@@ -101,9 +100,9 @@ def _spelling(row: Json) -> str:
 
 
 def _feature(rows: list[Json], name: str) -> Any:
-    if name == _WAITING:
+    if name == WAITING:
         return np.array([row["action"] == "wait" for row in rows], dtype=float)
-    values = np.array([(row if name in _OWN else row["costs"])[name] for row in rows], dtype=float)
+    values = np.array([(row if name in FEATURES else row["costs"])[name] for row in rows], dtype=float)
     if not np.isfinite(values).all():
         raise ValidationError(f"has a {shown(name)} that is not finite. Leave that feature out.")
     return values

@@ -66,6 +66,30 @@ def test_regular_times_are_those_of_the_callers_clock():
     assert taken(advice(trial, at=ct.Every(0.1), act_after=0))[0.3] == ("activate", "A")
 
 
+@pytest.mark.parametrize("start", [-0.3, 1700000000.123456])
+def test_regular_times_keep_every_digit_of_the_clock(start):
+    when = round(start + 0.3, 6)
+    trial = ct.Timeline(start + 1, start, interventions={"A": [when]})
+    assert taken(advice(trial, at=ct.Every(0.1), act_after=0))[when] == ("activate", "A")
+
+
+def test_the_last_window_is_not_stretched_by_rounding():
+    trial = ct.Timeline(1, 0, interventions={"A": [0.3]})
+    assert taken(advice(trial, at=[0.1, 0.2]))[0.2] == ("wait", None)
+
+
+@pytest.mark.parametrize(
+    ("delay", "resolution", "seen"),
+    [(ct.Gamma(2, 0.3), None, [3]), (ct.Fixed(2), 1, [3]), (ct.Gamma(2, 0.7), 1, [3]), (ct.Gamma(0.1, 0.05), 1, [])],
+)
+def test_an_event_that_ties_with_an_intervention_is_seen_unless_it_is_its_effect(delay, resolution, seen):
+    space, model = ct.Graphs(causes=["A"], effects=["B"]), ct.Model(delay, 0.9, ct.Poisson(rate=0.01))
+    trial, plan = ct.Timeline(4, 0, {"B": [3]}, {"A": [1, 3]}), ct.Plan(None, 2, 1, futures=4, at=[3])
+    replayed = ct.interventions(trial, space, model, plan, resolution=resolution).decisions[0]
+    then = ct.posterior(ct.Timeline(3, 0, {"B": seen}, {"A": [1]}), space, model, resolution=resolution)
+    assert replayed.entropy_bits == pytest.approx(then.entropy_bits)
+
+
 def test_there_is_nothing_to_decide_once_the_activations_are_used_up():
     assert list(taken(advice(at=ct.Every(1), most_activations=1))) == [0, 1]
     assert [each.action for each in advice(TRIAL, 20, most_activations=3).actions] == ["wait"]
@@ -98,6 +122,7 @@ def test_a_named_cost_that_overflows_spoils_no_other():
         ({"at": ct.Every(1e-9)}, "plan.at.every"),
         ({"at": [1], "trial_end": 5}, "plan.trial_end"),
         ({"at": [1], "costs": {"a": ct.Cost(0.5)}}, "costs.a.weight"),
+        ({"at": [1], "costs": {"waiting": ct.Cost()}}, "costs.waiting"),
     ],
 )
 def test_a_bad_replay_is_refused_by_name(plan, field):
