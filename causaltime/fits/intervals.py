@@ -7,11 +7,13 @@ from scipy.special import ndtri, stdtrit
 
 from causaltime.fits.response import Quantity, Response, Sets
 from causaltime.fits.search import Peaks, inverted
-from causaltime.model.arrays import Flags, Floats
+from causaltime.model.arrays import Floats
 
 _UPPER = 0.975
 _NUDGE = 1e-3
 """Of a standard error: the step over which a quantity's slope is taken."""
+_MOST_LEVERAGE = 0.75
+"""Without someone who holds more of the curvature, a Newton step overshoots (Fay and Graubard, 2001)."""
 
 
 class Estimates(NamedTuple):
@@ -31,22 +33,15 @@ def estimates(response: Response, sets: Sets, peaks: Peaks, people: Sets | None)
     bounded = ((peaks.points == response.low) | (peaks.points == response.high))[:, loose]
     free = ~(bounded & ~inverted(informations)[1][:, None])
 
-    def inverse(matrices: Floats) -> tuple[Floats, Flags]:
-        both = free[:, :, None] & free[:, None, :]
-        inverses, peaked = inverted(np.where(both, matrices, np.eye(len(loose))))
-        return inverses * both, peaked
-
-    covariances, peaked = inverse(informations)
+    both = free[:, :, None] & free[:, None, :]
+    covariances, peaked = inverted(np.where(both, informations, np.eye(len(loose))))
+    covariances *= both
     reach = np.full(len(peaked), ndtri(_UPPER))
     if people is not None:
-        # The jackknife, with one Newton step for each refit. The plain sandwich is too narrow for a few dozen people.
         count = len(people.spans)
         _, scores, own = response.terms(people, peaks.points.repeat(count, axis=0))
-        without, known = inverse(informations - own[:, loose[:, None], loose])
-        shifts = np.einsum("pab,pb->pa", without, (scores.sum(axis=0) - scores)[:, loose])
-        shifts -= shifts.mean(axis=0)
-        covariances, reach[:] = (shifts.T @ shifts)[None] * (count - 1) / count, stdtrit(count - 1, _UPPER)
-        peaked &= known.all()
+        covariances[0] = _jackknife(covariances[0], scores[:, loose], own[:, loose[:, None], loose])
+        reach[:] = stdtrit(count - 1, _UPPER)
     elif response.study.ratings is not None:
         sizes = sets.sum(response.study.weights)
         freedom = np.where(sizes >= len(loose), sizes - len(loose) + 1, np.nan)
@@ -70,6 +65,22 @@ def estimates(response: Response, sets: Sets, peaks: Peaks, people: Sets | None)
 
     found = [interval(quantity) for quantity in response.quantities()]
     return Estimates(*np.reshape(found, (-1, 3, len(peaked))).transpose(1, 0, 2))
+
+
+def _jackknife(covariance: Floats, scores: Floats, informations: Floats) -> Floats:
+    """With one Newton step for each person left out. The plain sandwich is too narrow for a few dozen people.
+
+    `covariance` is by the curvature, and the others are each person's. NaN if only one of them bears on a parameter.
+    """
+    sizes = np.sqrt(covariance.diagonal())
+    variances, axes = np.linalg.eigh(np.nan_to_num(covariance / sizes / sizes[:, None]))
+    root = sizes[:, None] * axes * np.sqrt(np.maximum(variances, 0))
+    leverages, turns = np.linalg.eigh(np.nan_to_num(root.T @ informations @ root))
+    gains = np.where(np.abs(1 - leverages) < 1e-9, np.nan, 1 / (1 - np.minimum(leverages, _MOST_LEVERAGE)))
+    ways = root @ turns
+    shifts = np.einsum("pak,pk,pbk,pb->pa", ways, gains, ways, scores.sum(axis=0) - scores)
+    shifts -= shifts.mean(axis=0)
+    return shifts.T @ shifts * (len(shifts) - 1) / len(shifts)
 
 
 def margin(parts: Floats) -> Floats:

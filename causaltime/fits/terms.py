@@ -147,11 +147,11 @@ def rating_terms(
             values[each] -= weight * error**2 / 2 + weights[judgment] * log_sd
             for a in range(spread):
                 scores[each, a] += weight * error * slopes[a]
-                informations[each, spread, a] += 2 * weight * error * slopes[a] / sd
                 for b in range(a + 1):
                     informations[each, a, b] += weight * slopes[a] * slopes[b]
             for a in range(width):
                 informations[each, power, a] -= weight * error * slopes[a] * logs[judgment, a]
             informations[each, power, power] -= weight * error * bend
             scores[each, spread] += weight * (error**2 - sd**2) / sd
-            informations[each, spread, spread] += weight * (3 * error**2 / sd**2 - 1)
+            # The SD's curvature is the expected one. At a peak it is the same, but one noisy rater does not own it.
+            informations[each, spread, spread] += 2 * weight

@@ -69,3 +69,36 @@ def test_a_grids_interval_brackets_the_truth_and_widens_the_others():
     known = [each for each in predictions if each["grid"] == found["grid"].estimate]
     narrow = parameters(ct.fit(known, judgments).parameters, "m")["coefficient", "m"]
     assert found["coefficient", "m"].low < narrow.low < narrow.high < found["coefficient", "m"].high
+
+
+def test_one_noisy_rater_leaves_a_lines_interval_the_jackknifes():
+    rng, people = np.random.default_rng(0), np.arange(60) // 10
+    values = np.tile(rng.normal(size=10), 6)
+    ratings = 50 + 8 * values + np.where(people, 3, 60) * rng.normal(size=60)
+    judgments = [{"participant": at // 10, "trial": at % 10, "rating": rating} for at, rating in enumerate(ratings)]
+    fits = ct.fit({"model": "m", "trial": list(range(10)), "value": values[:10]}, judgments)
+    slopes = [np.polyfit(values[people != person], ratings[people != person], 1)[0] for person in range(6)]
+    found = parameters(fits.parameters, "m")["coefficient", "m"]
+    assert (found.high - found.low) / 2 == pytest.approx(stats.t.ppf(0.975, 5) * np.sqrt(5 * np.var(slopes)))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_lapse_rate_leaves_a_small_study_its_intervals(seed):
+    rng = np.random.default_rng(seed)
+    features = decisions(rng, 120)
+    chosen = choose(rng, features @ [1, -1, 1])
+    fits = ct.fit(*tables(features, chosen, participant=np.arange(120) // 20), models=MODELS[1:], lapse=True)
+    found = parameters(fits.parameters, "less")["coefficient", NAMES[0]]
+    assert found.low < found.estimate < found.high
+
+
+def test_a_feature_that_only_one_person_met_has_no_pooled_interval():
+    features = {"shared": [1, 2, 4, 1, 2, 4], "own": [0, 0, 0, 1, 0, 3]}
+    judgments = [
+        {"participant": who, "trial": trial + 3 * (who == 0), "rating": (who + 2) * (trial + 1) % 5}
+        for who in range(4)
+        for trial in range(3)
+    ]
+    models = [{"model": "m", "features": list(features)}]
+    fits = ct.fit({"trial": list(range(6)), "features": features}, judgments, models=models)
+    assert parameters(fits.parameters, "m")["coefficient", "own"].low is None
