@@ -94,8 +94,8 @@ class Causaltime:
         text, names = io.BytesIO(self._download(batch, format="csv", by=by)), dict.fromkeys(NAMES, str)
         return pd.read_csv(text, dtype=names, keep_default_na=False, na_values=[""])
 
-    def fit(self, models: dict[str, Json], judgments: Iterable[Json], over: str = "structures", **more: Any) -> Json:
-        """Fit batches of posteriors, by the names of their models, to people's judgments."""
+    def fit(self, models: dict[str, Json], judgments: Iterable[Json], over: str | None = None, **more: Any) -> Json:
+        """Fit batches of posteriors, by the names of their models, to people's choices or ratings."""
         predictions = [{"model": name, "batch": batch["id"], "over": over} for name, batch in models.items()]
         return self.ask("fits", {"predictions": predictions, "judgments": judgments, **more})
 

@@ -76,7 +76,7 @@ causaltime_table <- function(batch, by = NULL, ...) {
 }
 
 # Fit a named list of batches of posteriors to people's judgments. `more` holds any other fields of the request.
-causaltime_fit <- function(models, judgments, over = "structures", more = list(), ...) {
+causaltime_fit <- function(models, judgments, over = NA, more = list(), ...) {
   predictions <- data.frame(model = names(models), batch = vapply(models, `[[`, "", "id"), over, row.names = NULL)
   causaltime("fits", c(list(predictions = predictions, judgments = judgments), more), ...)
 }

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import cycle
+from itertools import chain, cycle
 from typing import Any
 
 import orjson
@@ -41,17 +41,17 @@ class _Trial:
 
     asked: dict[float | None, dict[str | int | None, None]] = field(default_factory=dict)
     """At each time, the parts."""
-    space: Hypotheses | None = None
+    nodes: set[str] = field(default_factory=set)
+    joinable: set[Pair] = field(default_factory=set)
+    """In the space of any batch."""
     named: dict[str, tuple[Link, ...]] = field(default_factory=dict)
-    pairs: list[Pair] = field(default_factory=list)
+    pairs: dict[Pair, None] = field(default_factory=dict)
 
     def links(self, choice: Any) -> tuple[Link, ...]:
-        assert self.space is not None
         if isinstance(name := lone(choice), str) and name in self.named:
             return self.named[name]
-        links = as_links(choice, self.space.nodes)
-        joinable = {link[:2] for link in self.space.allowed_links}
-        if strays := [link for link in links if link[:2] not in joinable]:
+        links = as_links(choice, self.nodes)
+        if strays := [link for link in links if link[:2] not in self.joinable]:
             raise ValidationError(f"This trial's hypotheses do not allow {shown(strays[0].name)}. Correct it.")
         return links
 
@@ -87,6 +87,7 @@ def with_batches(body: Any, lines_of: BatchReader) -> Any:
             raise invalid(("predictions", index), _TOO_MANY)
     if rated:
         return {**given, "predictions": _spliced(predictions, written)}
+    _share_menus([row for rows in written.values() for row in rows])
     for index, row in enumerate(predictions):
         if index not in sources:
             predictions[index] = _respelled(at(("predictions", index), as_object, row), index, trials)
@@ -113,16 +114,18 @@ def _predictions(source: Json, lines_of: BatchReader, trials: dict[str, _Trial],
     def add(line: Json, result: Json) -> None:
         nonlocal size
         if "links" not in result:
-            raise ValidationError("is not a posterior. For replayed trials, set `over` to 'actions'.")
+            raise ValidationError("has no beliefs about links. If it is a replayed trial, set `over` to 'actions'.")
         trial = trials[str(line["id"])]
-        trial.space = space = _space(orjson.dumps(result["settings"]["hypotheses"]))
+        space = _space(orjson.dumps(result["settings"]["hypotheses"]))
+        trial.nodes.update(space.nodes)
+        trial.joinable.update(link[:2] for link in space.allowed_links)
         if isinstance(space, StructureList):
             trial.named |= {structure["name"]: links_of(structure) for structure in result["structures"]}
         for time, parts in trial.asked.items():
             place = {"model": source["model"], "grid": source.get("grid"), "trial": str(line["id"])}
             place |= {} if time is None else {"time": time}
             belief = as_of(result, time)
-            for row in _values(belief, trial, source, parts) if rated else _menus(belief, trial, source["over"]):
+            for row in _values(belief, space, trial, source, parts) if rated else _menus(belief, space, trial, source):
                 rows.append(place | row)
                 size += _size(row)
         if size > limits.PREDICTIONS:
@@ -132,26 +135,37 @@ def _predictions(source: Json, lines_of: BatchReader, trials: dict[str, _Trial],
     return rows
 
 
+def _share_menus(rows: list[Json]) -> None:
+    """What lies outside one model's space, as cycles do for the contingency scheme, has no chance under that model."""
+    by_question: dict[tuple[Any, ...], list[Json]] = defaultdict(list)
+    for row in rows:
+        by_question[row["trial"], row.get("part"), row.get("time")].append(row)
+    for alike in by_question.values():
+        offered = dict.fromkeys(chain.from_iterable(row["choice"] for row in alike))
+        for row in alike:
+            if len(row["choice"]) < len(offered):
+                chances = dict.fromkeys(offered, 0.0) | dict(zip(row["choice"], row["probability"], strict=True))
+                row |= {"choice": [*chances], "probability": [*chances.values()]}
+
+
 def _size(row: Json) -> int:
     return len(row["choice"]) if "choice" in row else 1
 
 
-def _menus(result: Json, trial: _Trial, over: str) -> Iterator[Json]:
-    assert trial.space is not None
+def _menus(result: Json, space: Hypotheses, trial: _Trial, source: Json) -> Iterator[Json]:
     menus: list[tuple[Json, dict[str, float]]]
-    if over == "structures":
-        menus = [({}, structure_menu(result, trial.space))]
+    if source["over"] == "structures":
+        menus = [({}, structure_menu(result, space))]
     else:
-        by_pair = pair_menus(result, trial.space)
-        trial.pairs = list(by_pair)
+        by_pair = pair_menus(result, space)
+        trial.pairs |= dict.fromkeys(by_pair)
         menus = [({"part": _part(pair)}, menu) for pair, menu in by_pair.items()]
     return ({**place, "choice": [*menu], "probability": [*menu.values()]} for place, menu in menus)
 
 
-def _values(result: Json, trial: _Trial, source: Json, parts: Iterable[str | int | None]) -> Iterator[Json]:
+def _values(result: Json, space: Hypotheses, trial: _Trial, source: Json, parts: Iterable[Any]) -> Iterator[Json]:
     """A rating's `part` says what was rated. It may be left out if the space has one link."""
-    space, scale = trial.space, source.get("scale", "probability")
-    assert space is not None
+    scale = source.get("scale", "probability")
     for part in parts:
         if part is None and len(space.allowed_links) > 1:
             raise ValidationError("has several links. Say what each judgment rates in its `part`, such as 'A->B'.")

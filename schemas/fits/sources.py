@@ -29,7 +29,7 @@ def source_of(row: Json, rated: bool) -> Json:
                 (name,), f"This has no use for {'ratings' if rated else 'choices'} of `{over}`. Leave it out."
             )
     if not replayed and "model" not in source:
-        raise invalid(("model",), "This field is required.")
+        raise invalid(("model",), "This field is required, unless the batch is of replays and `over` is 'actions'.")
     if source.get("scale") == "signed" and over != "links":
         raise invalid(("scale",), "Only a link has a sign. Give 'probability' or 'log_odds'.")
     return source

@@ -199,3 +199,17 @@ def test_a_study_is_replayed_and_fitted_through_the_service(embedded):
     assert chance["log_likelihood"] == pytest.approx(18 * math.log(1 / 3))
     # People waited in 15 of 18 seconds: ten times as often as they took either of the two other actions, on average.
     assert fitted["temperature"] == pytest.approx(1 / math.log(10), rel=1e-5)
+
+
+@pytest.mark.parametrize("order", [("any", "acyclic"), ("acyclic", "any")])
+def test_what_is_outside_one_models_space_has_no_chance_under_it(order):
+    batches = {"any": [line({})], "acyclic": [line({"/hypotheses/acyclic": True})]}
+    body = {
+        "predictions": [{"model": name, "batch": name} for name in order],
+        "judgments": [{"trial": "t", "choice": "A->B, B->A"}],
+    }
+    fits.RequestSchema().load(request := fits.with_batches(body, batches.get))
+    menus = {row["model"]: dict(zip(row["choice"], row["probability"], strict=True)) for row in request["predictions"]}
+    own = {each["name"]: each["probability"] for each in batches["acyclic"][0]["result"]["structures"]}
+    assert (len(own), len(menus["any"])) == (25, 64)
+    assert menus["acyclic"] == dict.fromkeys(menus["any"], 0) | own
