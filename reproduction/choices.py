@@ -134,12 +134,12 @@ def _name(model: str, power: float | None) -> str:
 
 
 def _windows(folder: Path, trials: list[Json]) -> Json:
-    """Each trial's seconds, until its activations are used up or the author's stored posterior stops."""
+    """Each trial's seconds, until its activations are used up."""
     logs, windows = active.logs(folder), {}
     for trial in trials:
         times = sorted(float(row["time"]) for row in logs[trial["timeline"]] if row["kind"] == "intervention")
         spent = times[agents.ACTIVATIONS - 1] if len(times) >= agents.ACTIVATIONS else math.inf
-        end = float(trial.get("published_end") or trial["end"])
+        end = float(trial["end"])
         windows[trial["timeline"]] = {"plan": {"at": [second for second in range(int(end)) if second <= spent]}}
     return windows
 

@@ -222,6 +222,14 @@ def test_the_queue_is_bounded_for_each_key_and_for_all(make_store):
     assert accept(store, job("b"))
 
 
+def test_a_job_larger_than_the_queue_is_taken_once_that_is_empty(make_store):
+    store, large = make_store(key_queue_places=2, queue_places=3), job("large", payload=b"x" * 4 * PLACE_BYTES)
+    accept(store, job("small"))
+    assert refusal(lambda: accept(store, large)) == ("queue", True)
+    store.finish(claim(store), RESULT)
+    assert accept(store, large)
+
+
 def test_storage_is_bounded_but_never_stops_a_single_job(make_store):
     store = make_store(key_storage_mb=2, storage_mb=3)
     add_batch(store, "a", 1, charge=2 * MEGABYTE)

@@ -70,11 +70,16 @@ local function memory_shortfall(wanted)
     return limit > 0 and info:match('used_memory:(%d+)') + wanted - 0.9 * limit or 0
 end
 
+-- An empty queue takes any job, or a large one would be told to wait for ever.
+local function overflows(taken, places, most)
+    return taken > 0 and taken + places > most
+end
+
 -- Returns nothing if there is room, and otherwise what is full and whether it is the owner's own quota.
 local function refusal(owner, places, storage, bytes)
-    if used('places:' .. owner) + places > settings.key_queue_places then return {'queue', 1} end
+    if overflows(used('places:' .. owner), places, settings.key_queue_places) then return {'queue', 1} end
     if storage > 0 and used('storage:' .. owner) + storage > settings.key_storage then return {'storage', 1} end
-    if used('places') + places > settings.queue_places then return {'queue', 0} end
+    if overflows(used('places'), places, settings.queue_places) then return {'queue', 0} end
     if storage > 0 and used('storage') + storage > settings.storage then return {'storage', 0} end
     trim_cache(settings.cache)
     if used('cache') > 2 * settings.cache and used('cache:' .. owner) > settings.key_cache then return {'cache', 1} end

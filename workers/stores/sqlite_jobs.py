@@ -142,7 +142,7 @@ class SqliteJobs(SqliteFile):
             (self.usage(owner), True, self.settings.key_queue_places, self.settings.key_storage_mb),
             (self.usage(), False, self.settings.queue_places, self.settings.storage_mb),
         ):
-            if usage.places + places > most_places:
+            if usage.places and usage.places + places > most_places:
                 raise Full("queue", own)
             if storage and usage.storage + storage > most_mb * MEGABYTE:
                 raise Full("storage", own)
