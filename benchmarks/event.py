@@ -28,11 +28,12 @@ def spread(spans):
 def four_nodes():
     questions = [RequestSchema().load(body) for body in trials(600, 7) if len(body["hypotheses"]["nodes"]) == 4]
     spans = [posterior_ms(question, 1) for question in questions]
-    print(f"{len(spans)} four-node trials: {spread(spans)} (target: median 1 ms)")
+    print(f"{len(spans)} four-node trials: {spread(spans)} (targets: median 1 ms, slowest 50)")
     times = tuple(np.arange(1.0, 46))
     over_time = [posterior_ms(replace(each, options=replace(each.options, at=times)), 1) for each in questions]
     ratios = np.array(over_time) / spans
-    print(f"a 45-point trajectory: median {np.median(ratios):.1f} posteriors, most {ratios.max():.1f} (target 5)")
+    print(f"a 45-point trajectory: median {np.median(ratios):.1f} posteriors, most {ratios.max():.1f} (target 4)")
+    print(f"those trajectories: {spread(over_time)}")
 
 
 def ten_nodes():
@@ -46,6 +47,16 @@ def ten_nodes():
         milliseconds = posterior_ms(question_of(timelines, {"nodes": nodes}, model, "event"), 1)
         spans.append(f"{milliseconds:.0f} ms over {timelines[0]['end']:.0f} s")
     print(f"ten nodes, 300 events: {', '.join(spans)} (target 1,000 ms)")
+
+
+def twelve_nodes():
+    nodes, model = (
+        list("ABCDEFGHIJKL"),
+        {"delay": {"mean": 2, "shape": 6}, "strength": 0.7, "background": {"rate": 0.05}},
+    )
+    made = [simulated(["AB", "BC", "CD"], model, 400, seed, effects=nodes) for seed in range(5)]
+    spans = [posterior_ms(question_of(timelines, {"nodes": nodes}, model, "event"), 1) for timelines in made]
+    print(f"twelve nodes over 400 s: {spread(spans)} (target 200 ms)")
 
 
 def sparse(events):
@@ -75,7 +86,7 @@ def prevention():
     kinds = list(itertools.product((None, "generative", "preventative"), repeat=2))
     designs = itertools.product(kinds, BACKGROUNDS.values(), range(8))
     spans = [posterior_ms(prevention_trial(*design[:2], 20, seed), 1) for seed, design in enumerate(designs)]
-    print(f"nine prevention structures: {spread(spans)} (target: median 5 ms)")
+    print(f"nine prevention structures: {spread(spans)} (targets: median 5 ms, slowest 50)")
     for name, background in BACKGROUNDS.items():
         means, errors = [], []
         for end, count in ((20, 40), (200, 10), (2000, 3)):
@@ -84,12 +95,13 @@ def prevention():
             errors.append(max(posterior(question, Meter()).log_evidence_se for question in made))
         print(
             f"{name} background, 10 and 100 times as long: {means[1] / means[0]:.0f} and {means[2] / means[0]:.0f} "
-            f"times {means[0]:.1f} ms, standard errors to {max(errors):.3f} (target about 10 and 100)"
+            f"times {means[0]:.1f} ms, standard errors to {max(errors):.3f} (target 120 at most)"
         )
 
 
 def main():
     four_nodes()
     ten_nodes()
+    twelve_nodes()
     long_and_sparse()
     prevention()

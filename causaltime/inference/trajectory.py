@@ -15,6 +15,8 @@ from causaltime.schemes.likelihood import Likelihood, Values
 from causaltime.schemes.scores import TOO_TANGLED
 
 _MOST_CELLS = 4_000_000
+_RANGE = 500.0
+"""In nats: well within a double's."""
 
 
 def known_beliefs(
@@ -31,14 +33,18 @@ def known_beliefs(
         if chances[errors == math.inf].max(initial=0.0) > NOTABLE:
             raise Refusal(("options", "at"), TOO_TANGLED)
         links = space.links(chances)
-        log_odds = space.log_odds(links, partial(_log_sides, space, table))
+        log_odds = space.log_odds(links, partial(_log_sides, space, table, links))
         beliefs += map(Belief, times, links, entropy.tolist(), log_odds)
     return tuple(beliefs)
 
 
-def _log_sides(space: Space, table: Floats) -> Floats:
-    """[absent or present, time, cause, effect]"""
-    return np.stack([space.log_sides(row[np.newaxis], np.zeros(1)) for row in table], axis=1)
+def _log_sides(space: Space, table: Floats, links: Floats) -> Floats:
+    """[absent or present, time, cause, effect]. Where no product of scores can underflow, a chance of 0 is true."""
+    sides, terms = np.log((links[..., 0], links[..., 1] + links[..., 2])), np.append(space.circuit.bias, 0.0)
+    spreads = table.max(axis=1) - table.min(axis=1, where=table > -math.inf, initial=math.inf)
+    for row in np.flatnonzero((spreads + np.ptp(terms[terms > -math.inf])) * (len(space.scored) + 1) > _RANGE).tolist():
+        sides[:, row] = space.log_sides(table[row, np.newaxis], np.zeros(1))
+    return sides
 
 
 def nothing_yet(time: float) -> Refusal:

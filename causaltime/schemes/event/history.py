@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -20,14 +21,22 @@ _OUT_OF_THE_RUNNING = 25.0
 """Nats behind the best family of the same effect."""
 _LEAST_STATES, _MOST_STATES, _STATES_FOR_AN_EFFECT = 32, 2048, 2**14
 _NEGLIGIBLE = 1e-14
-_PATIENCE, _WORK_TO_START = 0.1, 100.0
-"""Following an effect may cost this share of a full score at each time; and what it takes to start on a timeline."""
+_MOST_AT_ONCE = 50_000
+"""Scores and events, over the times that are scored afresh in one call."""
+_PATIENCE, _WORK_TO_START = 0.1, 30.0
+"""Following an effect may cost this share of a full score at each time. Until one effect has to be scored afresh, it
+may also cost this much for each time and timeline, which is what starting on that takes."""
 _DOUBT, _MOST_SLACK = 4.0, 2.0
 """The filter may differ from an estimate by this many of its standard errors, up to this many nats."""
 
 
+class Glancing(Likelihood, Protocol):
+    def glance_at_each(self, families: Families, values: Values, rng: np.random.Generator) -> Scores:
+        """[family, timeline]: a first look, at one draw."""
+
+
 def history(
-    scheme_for: Callable[[Sequence[Timeline]], Likelihood],
+    scheme_for: Callable[[Sequence[Timeline]], Glancing],
     question: Question,
     families: Families,
     values: Values,
@@ -39,10 +48,7 @@ def history(
     free = isinstance(question.hypotheses, Graphs) and not question.hypotheses.acyclic
     tolerance = question.options.tolerance
 
-    def settled(scheme: Likelihood, part: Families, at: Values) -> Scores:
-        if len(at.links) > 1:
-            return scheme.score(part, at, DRAW_NOISE, rng)
-        scores = scheme.score(part, at, math.inf, rng)
+    def settled(scheme: Likelihood, part: Families, at: Values, scores: Scores) -> Scores:
         log_likelihood, errors, _ = scores[0].bounded()
         hopes = log_likelihood + _DOUBT * np.where(errors < math.inf, errors, 0.0)
         running = _in_the_running(part, hopes, np.where(errors < math.inf, log_likelihood, -math.inf))
@@ -53,9 +59,9 @@ def history(
     table = Scores.unknown(len(times), len(values.links), len(families.effect))
     doubtful = np.ones(len(families.effect), np.bool_)
     if len(values.links) == 1 and can_follow(question, families, values):
-        began = meter.spent
-        final, errors, _ = settled(scheme_for(question.timelines), families, values)[0].bounded()
-        patience = _PATIENCE * len(times) * (meter.spent - began + _WORK_TO_START * len(question.timelines))
+        began, scheme = meter.spent, scheme_for(question.timelines)
+        final, errors, _ = settled(scheme, families, values, scheme.score(families, values, math.inf, rng))[0].bounded()
+        patience = _PATIENCE * len(times) * (meter.spent - began)
         followed = _followed(question, families, values, np.append(times, math.inf), patience, meter, rng)
         slack = np.where(
             errors > 0, np.minimum(_DOUBT * errors + 2 * tolerance, _MOST_SLACK), 1e-8 * (1 + np.abs(final))
@@ -66,10 +72,23 @@ def history(
             # The filter loses only what the data surprise. That matters only if they surprise a leading family too.
             surprised = doubtful & _in_the_running(families, final, final) | np.isnan(followed[-1])
             doubtful &= np.isin(families.effect, families.effect[surprised])
-    if len(chosen := np.flatnonzero(doubtful)):
-        for index, time in enumerate(times.tolist()):
-            scheme = scheme_for([timeline.until(time) for timeline in question.timelines])
-            table[index][:, chosen] = settled(scheme, *pick(families, values, chosen))
+    if not len(chosen := np.flatnonzero(doubtful)):
+        return table
+    part, at = pick(families, values, chosen)
+    count = len(question.timelines)
+    size = sum(len(chosen) + sum(map(len, each.events.values())) for each in question.timelines)
+    step = max(_MOST_AT_ONCE // size, 1) if len(at.links) == 1 else 1
+    for start in range(0, len(times), step):
+        seen = [each.until(time) for time in times[start : start + step].tolist() for each in question.timelines]
+        if len(at.links) > 1:
+            table[start][:, chosen] = scheme_for(seen).score(part, at, DRAW_NOISE, rng)
+            continue
+        looks = scheme_for(seen).glance_at_each(part, at, rng).totals(list(range(0, len(seen), count)))
+        for index, rough in enumerate((looks.error > tolerance).any(axis=0).tolist()):
+            scores = looks[np.newaxis, :, index]
+            table[start + index][:, chosen] = (
+                settled(scheme_for(seen[index * count : (index + 1) * count]), part, at, scores) if rough else scores
+            )
     return table
 
 
@@ -90,28 +109,19 @@ def _followed(
 ) -> Floats:
     """[time, family]: NaN for an effect that would take more work than the `patience`."""
     nodes, table = question.hypotheses.nodes, np.zeros((len(times), len(families.effect)))
-    groups = families.by_effect()
-    left = [patience] * len(groups)
-    for timeline in question.timelines:
-        activations = stream(timeline, nodes)
-        moments = np.minimum(times, timeline.end) - timeline.start
-        for effect, own in enumerate(groups):
-            states = int(np.clip(_STATES_FOR_AN_EFFECT // len(own), _LEAST_STATES, _MOST_STATES))
+    streams, spare = [stream(timeline, nodes) for timeline in question.timelines], _WORK_TO_START * len(times)
+    for own in families.by_effect():
+        states = min(max(_STATES_FOR_AN_EFFECT // len(own), _LEAST_STATES), _MOST_STATES)
+        care, left = Care(states, _NEGLIGIBLE, math.inf), patience + spare * len(streams)
+        start, beliefs = new_beliefs(len(own), 0), new_beliefs(len(own), states)
+        for timeline, activations in zip(question.timelines, streams, strict=True):
             node = subject(families, values, own, 0, timeline, nodes, question.model.once)
-            care, luck = Care(states, _NEGLIGIBLE, math.inf), new_stream(rng)
-            start, beliefs = new_beliefs(len(own), 0), new_beliefs(len(own), states)
+            moments, most = np.minimum(times, timeline.end) - timeline.start, min(left, meter.headroom)
             scores, work = follow(
-                start,
-                node,
-                activations,
-                moments,
-                np.zeros(len(own)),
-                care,
-                luck,
-                min(left[effect], meter.headroom),
-                beliefs,
+                start, node, activations, moments, np.zeros(len(own)), care, new_stream(rng), most, beliefs
             )
             meter.spend(work)
-            left[effect] -= work
             table[:, own] += scores[0]
+            left -= work
+        spare *= left > 0
     return table

@@ -24,7 +24,8 @@ _STEEP = 0.1
 _OUT_OF_REACH = 300.0
 """An error this many times the tolerance, after a second try, will not come down to it."""
 _WILD, _PATIENCE = 30.0, 20_000.0
-"""A minor family's stretch with so large an error is tried again only until its batch has done this much work."""
+"""After its batch has done this much work, a minor family's stretch is left with so large an error, or with a bias
+beyond the tolerance. More effort seldom mends either."""
 _NARROWING = 0.1
 """The share of the tolerance that narrow bands may take up."""
 _NEXT_ROUND = 8
@@ -112,7 +113,8 @@ class _Batch:
             rises, again = np.zeros(len(stuck), np.int64), np.zeros(len(stuck), np.bool_)
             variances, looked, unsettled = np.minimum(self._scores.variance, 1e12), unsettled, []
             if self._minor and meter.spent - self._began > _PATIENCE:
-                stuck |= (variances > _WILD**2) & (variances < 1e12)
+                biased = variances - self._scores.noise**2 > tolerances**2
+                stuck |= (biased | (variances > _WILD**2)) & (self._scores.error < math.inf)
             for run, redrawn in looked:
                 if _rise(variances[run], self._levels[run], stuck[run], tolerances[run.start], rises[run]):
                     unsettled.append((run, redrawn))

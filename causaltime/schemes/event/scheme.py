@@ -14,6 +14,7 @@ from causaltime.model.question import Question
 from causaltime.model.timeline import Timeline
 from causaltime.schemes.event.attribution import attribute, tie_shares
 from causaltime.schemes.event.effort import first_look, one_estimate
+from causaltime.schemes.event.families import STRETCH
 from causaltime.schemes.event.lateness import unlikely_delays
 from causaltime.schemes.event.refinement import refine
 from causaltime.schemes.event.scorer import Scorer
@@ -39,9 +40,14 @@ class EventScheme(Likelihood):
         if tolerance < math.inf:
             minor = tolerance > self._question.options.tolerance
             return refine(self.scorer, families, values, tolerance, minor, rng)
-        scores, _ = self.scorer.run(families, values, first_look(len(families.effect)), rng)
-        np.maximum(scores.noise, _FIRST_LOOK_ERROR, out=scores.noise, where=scores.noise > 0)
-        return scores
+        return _doubted(self.scorer.run(families, values, first_look(len(families.effect)), rng)[0])
+
+    def glance_at_each(self, families: Families, values: Values, rng: np.random.Generator) -> Scores:
+        count, stretches = len(families.effect), np.zeros(len(families.effect) * len(self._question.timelines), STRETCH)
+        owners, stretches["timeline"] = np.divmod(np.arange(len(stretches)), len(self._question.timelines))
+        stretches["until"] = math.inf
+        scores, _ = self.scorer.run(*pick(families, values, owners), first_look(count), rng, stretches=stretches)
+        return _doubted(scores)[0, np.arange(len(stretches)).reshape(count, -1)]
 
     def _score_draws(self, families: Families, values: Values, tolerance: float, rng: np.random.Generator) -> Scores:
         keys = _keys(families)
@@ -106,6 +112,11 @@ class EventScheme(Likelihood):
             return None
         node = unexplained([*timelines[:index], timeline.until(times[place])])[0]
         return index, self._question.hypotheses.nodes[node], times[place]
+
+
+def _doubted(first_looks: Scores) -> Scores:
+    np.maximum(first_looks.noise, _FIRST_LOOK_ERROR, out=first_looks.noise, where=first_looks.noise > 0)
+    return first_looks
 
 
 def _keys(families: Families) -> list[bytes]:
