@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from causaltime.kernels.compiling import loop
+from causaltime.kernels.compiling import inlined, loop
 from causaltime.kernels.vectors import (
     LANES,
     Vector,
@@ -42,7 +42,7 @@ def crowds_for(activations: int) -> Floats:
     return np.zeros((activations // _STAND_INS + 1, 2, _STAND_INS))
 
 
-@loop
+@inlined
 def _looked_up(table: Floats, lags: Vector, origin: float, stretch: float) -> Vector:
     """NaN where the table lacks them."""
     positions, beyond = sqrt((lags - origin) * stretch), float(CELLS)
@@ -62,15 +62,23 @@ def _completed(terms: Vector, response: np.void, lags: Vector, width: float, log
 @loop
 def add_up_panel(response: np.void, table: Floats, times: Floats, first: int, last: int, nodes: Vector) -> Vector:
     """The sums over activations first..last at eight times, in the table's unit. Lags out of reach add nothing."""
-    totals, low, high, stretch = filled(0.0), response["low"], response["high"], response["stretch"]
+    low, high, stretch = response["low"], response["high"], response["stretch"]
+    totals = filled(0.0)
+    for index in range(np.uint64(first), np.uint64(last)):
+        lags = nodes - times[index]
+        totals += if_less(lags, high, _looked_up(table, lags, low, stretch), 0.0)
+    if not gaps_in(totals):
+        return totals
+    # Mending gaps as they came would push the first loop's constants out of the registers.
+    totals = filled(0.0)
     for index in range(np.uint64(first), np.uint64(last)):
         lags = nodes - times[index]
         terms = if_less(lags, high, _looked_up(table, lags, low, stretch), 0.0)
-        totals += _completed(terms, response, lags, 0.0, response["unit"]) if gaps_in(terms) else terms
+        totals += _completed(terms, response, lags, 0.0, response["unit"])
     return totals
 
 
-@loop
+@inlined
 def _add_each(
     response: np.void, table: Floats, times: Floats, first: int, last: int, time: float, width: float, log_unit: float
 ) -> float:
@@ -79,8 +87,13 @@ def _add_each(
         for index in range(np.uint64(first), np.uint64(last)):
             plain += term(response, time - times[index], width, log_unit)
         return plain
-    total, low, stretch = filled(0.0), response["low"], response["stretch"]
-    for index in range(first, last, LANES):
+    # The newest activations are the likeliest to need mending, so the loop without it takes the others.
+    total, low, stretch, rest = filled(0.0), response["low"], response["stretch"], last - 1 - (last - first - 1) % LANES
+    for index in range(first, rest, LANES):
+        total += _looked_up(table, time - load(times, index), low, stretch)
+    if gaps_in(total) or last == first:
+        total, rest = filled(0.0), first
+    for index in range(rest, last, LANES):
         lags = time - load_some(times, index, last - index, time)
         terms = first_of(_looked_up(table, lags, low, stretch), last - index)
         total += _completed(terms, response, lags, width, log_unit) if gaps_in(terms) else terms
