@@ -84,7 +84,7 @@ def history(
             table[start][:, chosen] = scheme_for(seen).score(part, at, DRAW_NOISE, rng)
             continue
         looks = scheme_for(seen).glance_at_each(part, at, rng).totals(list(range(0, len(seen), count)))
-        for index, rough in enumerate((looks.error > tolerance).any(axis=0).tolist()):
+        for index, rough in enumerate(looks.error.max(axis=0) > tolerance):
             scores = looks[np.newaxis, :, index]
             table[start + index][:, chosen] = (
                 settled(scheme_for(seen[index * count : (index + 1) * count]), part, at, scores) if rough else scores

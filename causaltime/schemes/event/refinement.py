@@ -80,6 +80,9 @@ class _Batch:
         fresh = np.bincount(self._owners)[self._owners] > (not self._prevented)
         self._scores[~fresh] = whole[self._owners[~fresh]]
         self._score(fresh)
+        if self._prevented and self._minor and self._scorer.meter.spent - self._began < _PATIENCE:
+            # A loose tolerance would accept a round whose tilts were still wrong, and whose error is then too small.
+            self._score(self._scores.noise > _STEEP)
         self._raise_levels(runs, wanted[self._owners])
         totals = self._scores.totals([run.start for run in runs])
         computed = totals.error < math.inf
@@ -135,7 +138,7 @@ class _Batch:
                 return
 
     def _score(self, chosen: Flags) -> None:
-        if self._prevented:
+        if self._prevented and chosen.any():
             self._proposals.learn()
         for level in sorted(set(self._levels[chosen].tolist())):
             part = (chosen & (self._levels == level)).nonzero()[0]
