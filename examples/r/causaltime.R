@@ -77,6 +77,7 @@ causaltime_table <- function(batch, by = NULL, ...) {
 
 # Fit a named list of batches of posteriors to people's judgments. `more` holds any other fields of the request.
 causaltime_fit <- function(models, judgments, over = NA, more = list(), ...) {
+  if (is.null(names(models))) stop("Name each batch by its model, as in list(event = batch).", call. = FALSE)
   predictions <- data.frame(model = names(models), batch = vapply(models, `[[`, "", "id"), over, row.names = NULL)
   causaltime("fits", c(list(predictions = predictions, judgments = judgments), more), ...)
 }
@@ -89,8 +90,10 @@ causaltime_stop <- function(problem) {
 
 .ct_now <- function() as.numeric(Sys.time())
 
-# Left to itself, jsonlite rounds to four decimals, and drops NA from a data frame's rows.
-.ct_json <- function(x) as.character(jsonlite::toJSON(x, auto_unbox = TRUE, digits = I(17), na = "null", null = "null"))
+# Left to itself, jsonlite rounds to four decimals, drops NA from a data frame's rows, and adds their names as a field.
+.ct_json <- function(x) {
+  as.character(jsonlite::toJSON(x, auto_unbox = TRUE, digits = I(17), na = "null", null = "null", rownames = FALSE))
+}
 
 .ct_text <- function(response) httr::content(response, "text", encoding = "UTF-8")
 

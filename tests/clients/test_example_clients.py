@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+import causaltime as ct
 from tests.clients.lab import EXAMPLES, SECRET_KEY, need, run, scripted
 from tests.servers import environment, eventually, kill_tree
 from tests.service.faults import FaultyService, batch_with
@@ -170,3 +171,37 @@ def test_a_batch_outlasts_a_restart_and_is_cancelled_by_an_interrupt(language, t
             client.kill()
     assert [(name, float(p)) for name, p in printed] == [(item["id"], chance_of_link(item)) for item in sent["items"]]
     assert (client.returncode, faulty.get(url).status_code) == (0, 404)
+
+
+RATERS = {
+    "python": """
+import json, os
+from causaltime_client import Causaltime
+call = json.loads(os.environ["CALL"])
+service = Causaltime(call["url"], call["key"])
+print(service.fit({"m": service.batch(call["items"])}, call["ratings"])["models"][1]["pearson"])
+""",
+    "r": """
+source("causaltime.R")
+call <- jsonlite::parse_json(Sys.getenv("CALL"))
+options(causaltime.url = call$url, causaltime.key = call$key)
+ratings <- do.call(rbind, lapply(setNames(call$ratings, c("a", "b", "c")), as.data.frame))
+cat(causaltime_fit(list(m = causaltime_batch(call$items)), ratings)$models$pearson[2])
+""",
+}
+
+
+@pytest.mark.parametrize("language", RATERS)
+def test_a_client_fits_ratings_to_links(language, lab, tmp_path):
+    command, _ = PROGRAMS[language]
+    need(command[0])
+    model = {"delay": {"mean": 1.5, "sd": 0.5}, "strength": 0.9, "background": {"rate": 0.05}}
+    request = {"hypotheses": {"nodes": ["A", "B"]}, "model": model}
+    timelines = [{"end": 9, "interventions": {"A": [1]}, "events": {"B": times}} for times in ([], [2.5], [4])]
+    items = [request | {"id": at, "timelines": [timeline]} for at, timeline in enumerate(timelines)]
+    observer = ct.Graphs(["A", "B"]), ct.Model(ct.Gamma(1.5, 0.5), 0.9, ct.Poisson(rate=0.05))
+    chances = [ct.posterior(ct.Timeline(**timeline), *observer).links[0].generative for timeline in timelines]
+    ratings = [{"trial": at, "part": "A->B", "rating": 100 * chance} for at, chance in enumerate(chances)]
+    call = json.dumps({"url": lab.url, "key": SECRET_KEY, "items": items, "ratings": ratings})
+    printed = run([*command, RATERS[language]], EXAMPLES / language, CALL=call)
+    assert float(printed) == pytest.approx(1, abs=1e-6)
