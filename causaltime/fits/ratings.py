@@ -29,7 +29,7 @@ class Regression(Response):
         bent = candidate.response == "signed_power"
         self.centres = np.zeros(self.width) if bent else features.mean(axis=0)
         features -= self.centres
-        self.units = np.sqrt((features**2).mean(axis=0))
+        self.units = np.hypot.reduce(features, initial=0) / math.sqrt(len(features))  # Squares of chances underflow.
         self.units[self.units == 0] = 1
         features /= self.units
         logs = np.log(np.maximum(np.abs(features), 1e-300))

@@ -89,3 +89,12 @@ def test_someone_who_never_moves_the_slider_is_at_chance(response):
     assert [each.best_by_bic for each in fits.participants[:4]] == [True, False, False, True]
     assert fits.participants[1].pearson is None
     assert all(each.cv_log_likelihood > -50 for each in fits.participants[:2] + fits.participants[4:5])
+
+
+def test_chances_too_small_to_square_still_predict():
+    judgments = [{"trial": trial, "rating": rating} for trial, rating in enumerate([2, 3, 7, 8])]
+    plain, tiny = (
+        ct.fit({"model": "m", "trial": [0, 1, 2, 3], "value": np.array([1.0, 2, 3, 5]) * unit}, judgments).models[1]
+        for unit in (1, 1e-200)
+    )
+    assert tiny.log_likelihood == pytest.approx(plain.log_likelihood)
