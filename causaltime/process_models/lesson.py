@@ -13,9 +13,10 @@ from causaltime.model.answer import Caveat
 from causaltime.model.arrays import Floats, Relations
 from causaltime.model.consistency import check_member, check_timelines, without
 from causaltime.model.errors import Refusal, inside
-from causaltime.model.hypotheses import NO_LINKS, Graphs, Hypotheses, Structure, StructureList, as_structure
+from causaltime.model.hypotheses import Graphs, Hypotheses, Structure, StructureList, as_structure
 from causaltime.model.parameters import Model
 from causaltime.model.question import Options, Question
+from causaltime.model.spelling import links_in
 from causaltime.model.timeline import Timeline
 from causaltime.model.wording import listing, shown, suggestion
 from causaltime.process_models.rules import Learner, NeurathsShip, RescorlaWagner
@@ -136,6 +137,7 @@ def _as_trials(timelines: Any, hypotheses: Hypotheses, options: Options, learner
 def _judgments(given: Any, space: Hypotheses, count: int) -> tuple[Structure | None, ...]:
     if given is None:
         return (None,) * count
+    given = given.astype(object).where(given.notna(), None) if hasattr(given, "notna") else given
     judged = checks.each(given, lambda each: _judged(each, space), 0, limits.TIMELINES, ("judgments",))
     if len(judged) not in (count, count - 1):
         raise Refusal(
@@ -147,7 +149,7 @@ def _judgments(given: Any, space: Hypotheses, count: int) -> tuple[Structure | N
 
 
 def _judged(value: Any, space: Hypotheses) -> Structure | None:
-    """From a structure, its links, or its name in an answer. A data frame's gaps are NaN."""
+    """From a structure, its links, or its name. A data frame's gaps are NaN."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
     structure = Structure((_by_name(value, space) if isinstance(value, str) else as_structure(value)).links)
@@ -159,12 +161,7 @@ def _by_name(name: str, space: Hypotheses) -> Structure:
     for structure in space.structures if isinstance(space, StructureList) else ():
         if structure.name == name:
             return structure
-    links = {link.name: link for link in space.allowed_links}
-    names = [] if name == NO_LINKS else [part.strip() for part in name.split(",")]
-    if stray := [part for part in names if part not in links]:
-        detail = f"{shown(stray[0])} is not among the links, which are {listing(sorted(links))}."
-        raise Refusal((), f"{detail} Part links with commas, and write the empty graph as '{NO_LINKS}'.")
-    return Structure(links[part] for part in names)
+    return Structure(links_in(name, space.nodes))
 
 
 def _steps(given: Iterable[int] | None, count: int) -> tuple[int, ...]:

@@ -50,6 +50,18 @@ class Neighbours:
         self.members = np.zeros(self.real.shape, np.int64)
         """[place, group], where `real`."""
         self.members.T[self.real.T] = order % count
+        if not self._connected():
+            raise Refusal(
+                ("hypotheses", "structures"),
+                "Neurath's ship changes one pair of nodes at a time, and so could never get from some of these "
+                "structures to others. List those in between too, or give `nodes`.",
+            )
+
+    def _connected(self) -> bool:
+        reached, before = np.arange(self.group.shape[1]) == 0, 0
+        while (count := reached.sum()) > before:
+            reached, before = (reached[self.members] & self.real).any(axis=0)[self.group].any(axis=0), count
+        return bool(reached.all())
 
 
 _neighbours = lru_cache(maxsize=4)(Neighbours)

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from causaltime.model.spelling import EMPTY_GRAPH
 from schemas import limits, posterior
 from schemas.batch import Batch, Item, Settings
 from schemas.batching import Batching
 from schemas.fields import Part, Record
-from schemas.fits.graphs import EMPTY_GRAPH
 from schemas.hypotheses import HypothesesSchema
 from schemas.problems import invalid, listing, shown
 from schemas.tables.episode import Episode

@@ -199,3 +199,31 @@ def test_what_cannot_be_followed_is_refused(field, changes):
     request = {"learner": ct.NeurathsShip(), "timelines": TRIALS, "hypotheses": THREE, "model": KNOWN}
     with pytest.raises(ct.Refusal, match=field):
         ct.follow(**request | {"scheme": "contingency"} | changes)
+
+
+def test_the_library_reads_a_judged_graph_as_the_service_does():
+    pd = pytest.importorskip("pandas")
+    trials = [ct.Timeline(1, interventions={"A": [0]}, events={"E": [1]})] * 4
+    lesson = trials, ct.Graphs(causes=["A", "B"], effects=["E"]), ct.Model(strength=0.8, background=ct.Bernoulli(0.1))
+    spelled, linked = (
+        ct.follow(ct.NeurathsShip(), *lesson, "contingency", judgments=judgments).to_frame()
+        for judgments in (
+            pd.Series(["B>E A -> E", None, "none"], dtype="string"),
+            [[("A", "E"), ("B", "E")], None, []],
+        )
+    )
+    assert spelled.equals(linked)
+
+
+def test_a_ship_is_refused_a_list_that_it_cannot_cross():
+    chain, fork, between = [("A", "B"), ("B", "C")], [("A", "B"), ("A", "C")], [("A", "B")]
+    trials = [ct.Timeline(1, interventions={"B": [0]}, events={"C": [1]})] * 3
+
+    def chance_of_chain(*structures):
+        model, space = ct.Model(strength=0.8, background=ct.Bernoulli(0.1)), ct.StructureList(structures)
+        course = ct.follow(ct.NeurathsShip(search=20), trials, space, model, "contingency", steps=[1])
+        return next(link.generative for link in course.links if link.cause == "B")
+
+    assert chance_of_chain(chain, fork, between) > 0.75
+    with pytest.raises(ct.Refusal, match="one pair of nodes at a time"):
+        chance_of_chain(chain, fork)
