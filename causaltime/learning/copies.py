@@ -19,6 +19,8 @@ _AS_GOOD = 3.5
 """In standard errors: how much less often than the best a lag may recur. Without weekends, only weeks will do."""
 _PROBES = np.array([1, 2, 0.618, 1.414])
 """Multiples of a lag: two at which a schedule repeats, and two at which none does."""
+_SHARP = 1.7
+"""How many times as often as by chance a schedule repeats. A smooth rhythm falls short, and the background has that."""
 _FAR_TURNS, _KEPT_UP = 4, 0.7
 """After so many turns, a schedule still repeats at least this share as often as after one."""
 _FEWEST, _FEW = 4, 100
@@ -79,8 +81,10 @@ def _turns(times: Floats, lasts: Floats, width: float, step: float) -> Floats:
     # Two bursts make the lag between them common. Only a schedule comes round again after that, too.
     chance = np.mean(between, axis=0)
     usable = (2 * counts[0] >= len(_sample(times)) - 1) & (once > chance) & (2 * (twice - chance) >= once - chance)
-    best = once[usable].max(initial=0.0)
-    lags = lags[usable & (once >= best - _AS_GOOD * np.sqrt(best * (1 - best) / counts[0]))][:_SHIFTS]
+    best, turns = once[usable].max(initial=0.0), counts[0]
+    if not (_surprise(once * turns, np.maximum(_SHARP * chance.mean() * turns, 0.5))[usable] > _SURPRISE).any():
+        return lags[:0]
+    lags = lags[usable & (once >= best - _AS_GOOD * np.sqrt(best * (1 - best) / turns))][:_SHIFTS]
     lags = _sharpened(times, lags, 3 * width)
     # A pacemaker's errors add up from turn to turn, and a schedule's do not. What keeps up with one is following it.
     (near, far), counts = _repeats(times, lasts, np.multiply.outer([1, _FAR_TURNS], lags[:1]), width)

@@ -59,3 +59,9 @@ def test_allowing_preventers_brings_no_false_ones(kind, seed):
 def test_a_preventer_is_found_though_it_leaves_no_plain_dip_or_follows_its_own_effect(make):
     case = make(np.random.default_rng(0))
     assert called(learned(case), 0.95) == case.truth
+
+
+@pytest.mark.parametrize(("make", "seed"), [(recordings.network, [2, 11]), (recordings.pacemaker, [1, 11, 6])])
+def test_a_smooth_rhythm_or_a_wandering_pacemaker_is_no_schedule(make, seed):
+    answer = learned(case := make(np.random.default_rng(seed)))
+    assert not answer.warnings and called(answer, 0.99) != {} and called(answer, 0.99).items() <= case.truth.items()
