@@ -8,6 +8,7 @@ import numpy as np
 from causaltime.inference.spaces.mixture import Mixture, WeightedDraws
 from causaltime.kernels.work import Meter
 from causaltime.model.arrays import Floats, Ints
+from causaltime.model.errors import Refusal
 from causaltime.planning.decision import Decision
 from causaltime.planning.entropy import QUARTERS, entropy_after
 from causaltime.planning.future_scores import FutureScores
@@ -54,7 +55,7 @@ def look_ahead(decision: Decision, draws: WeightedDraws, count: int, meter: Mete
     drops, seen, stopped, tangled, unexplored = [], [], 0, 0, np.zeros((actions, len(steps)))
     done, wanted, before = 0, count, meter.spent
     while done < wanted:
-        part = slice(done, min(done + most, wanted if done or not scores.quick else min(_FIRST_FUTURES, wanted)))
+        part = slice(done, min(done + most, wanted if done else min(_FIRST_FUTURES, wanted)))
         futures, rows = worlds.play(part), np.tile(worlds.rows[part], actions)
         counts = seen_by(futures, now + edges)
         weights, followed = _thinned(
@@ -69,12 +70,22 @@ def look_ahead(decision: Decision, draws: WeightedDraws, count: int, meter: Mete
         unexplored += (lost * path[0, :, 1:]).reshape(actions, -1, len(steps)).sum(axis=1)
         stopped, tangled = stopped + (futures.until < math.inf).sum(), tangled + lost.any(axis=1).sum()
         done = part.stop
+        each = (meter.spent - before) / done
         if scores.quick:
-            affordable = _WORK_PER_FUTURE * actions * count * done / (meter.spent - before)
-            wanted = int(min(max(affordable, _FIRST_FUTURES), count))
+            wanted = int(min(max(_WORK_PER_FUTURE * actions * count / each, _FIRST_FUTURES), count))
+        _check_work(each * (wanted - done), meter)
     runaways = int(max(stopped, tangled * (unexplored.sum(axis=1).max() > _SLIGHT * done)))
     falls, activations = np.concatenate(drops, axis=2), np.concatenate(seen, axis=2)
     return Outlook(steps, falls, unexplored / done, edges, activations, runaways, worlds.quiet)
+
+
+def _check_work(work: float, meter: Meter) -> None:
+    """Refuse, or leave the live lane, before the rest of the futures are played."""
+    if work > max(meter.remaining, 0):
+        detail = "These futures are too much work for one request. Ask for fewer, or shorten `plan.horizon`."
+        raise Refusal(("plan", "futures"), detail)
+    if work > meter.headroom:
+        meter.spend(work)
 
 
 def _plausible(draws: WeightedDraws) -> WeightedDraws:

@@ -72,14 +72,16 @@ def test_an_upload_has_only_so_many_parts(deployed, count, status):
     assert deployed.post("/v1/batches", data=body, headers=form).status_code == status
 
 
-@pytest.mark.parametrize(("rate", "causes"), [(1000, 1), (0.1, 2000)], ids=["background", "pending"])
-def test_futures_that_would_not_fit_in_memory_are_stopped_before_they_are_played(rate, causes):
+@pytest.mark.parametrize(
+    ("background", "causes"), [({"mean": 0.005, "shape": 2}, 1), ({"rate": 0.1}, 2000)], ids=["background", "pending"]
+)
+def test_futures_that_would_not_fit_in_memory_are_stopped_before_they_are_played(background, causes):
     def answer(futures, meter):
-        body = plan(futures=futures) | {"model": MODEL | {"background": {"rate": rate}}}
-        body["timelines"][0]["interventions"]["A"] = [9] * causes
+        body = plan(futures=futures) | {"model": MODEL | {"background": background}}
+        body["timelines"] = [{"end": 0.001, "interventions": {"A": [0.0005] * causes}}]
         return OPERATIONS["interventions"].answer(OPERATIONS["interventions"].load(body), meter, "version")
 
-    assert b'"/plan/futures"' in answer(50_000, Meter()).body
+    assert b'"/plan/futures"' in answer(100_000, Meter()).body
     tracemalloc.start()
     try:
         with pytest.raises(OverBudget):

@@ -19,6 +19,7 @@ from causaltime.kernels.laws import (
     log_density,
 )
 from causaltime.kernels.thinning import thin
+from causaltime.kernels.vectors import lowest_bit
 from causaltime.model.arrays import Floats, Ints, Records
 from causaltime.schemes.event.live_causes import LIVE, Stream, Subject, age, laws_of, unblocked
 
@@ -61,20 +62,12 @@ def new_beliefs(families: int, states: int) -> Beliefs:
 
 
 @inlined
-def _lowest(bits: int) -> int:
-    return int(_DE_BRUIJN[((bits & -bits) * 0x03F79D71B4CB0A89 >> 58) & 63])
-
-
-_DE_BRUIJN = np.argsort([(0x03F79D71B4CB0A89 << place) % 2**64 >> 58 for place in range(64)])
-
-
-@inlined
 def _wait(beliefs: Beliefs, subject: Subject, laws: Records, time: float, negligible: float) -> None:
     """Move the clock on with nothing seen. Causes that can no longer act are retired."""
     before, live = beliefs.clock[0], beliefs.live
     exposed, bits, changed = unblocked(subject.blocks, before, time), beliefs.occupied[0], 0
     while bits:
-        slot = _lowest(bits)
+        slot = lowest_bit(bits)
         bits &= bits - 1
         cause, idle = live[slot], live[slot].idle
         pending = age(cause, subject, laws, before, time, exposed < time - before)
@@ -88,7 +81,7 @@ def _wait(beliefs: Beliefs, subject: Subject, laws: Records, time: float, neglig
         for state in range(beliefs.counts[family]):
             bits = beliefs.waiting[family, state] & changed
             while bits:
-                beliefs.weights[family, state] *= live[_lowest(bits)].factor
+                beliefs.weights[family, state] *= live[lowest_bit(bits)].factor
                 bits &= bits - 1
             beliefs.waiting[family, state] &= beliefs.occupied[0]
 
@@ -101,7 +94,7 @@ def _activate(beliefs: Beliefs, subject: Subject, laws: Records, node: int, time
         wanted = wanted or (beliefs.counts[family] > 0 and subject.parents[family, node])
     if not wanted:
         return True
-    slot = _lowest(~beliefs.occupied[0])
+    slot = lowest_bit(~beliefs.occupied[0])
     if slot == SLOTS:
         slot = 0
         for other in range(SLOTS):
@@ -136,7 +129,7 @@ def _explain(beliefs: Beliefs, family: int, rate: float, offered: int, care: Car
             children.waiting[moves], children.weights[moves], moves = waiting, weight * rate, moves + 1
         while bits:
             children.waiting[moves] = waiting ^ (bits & -bits)
-            children.weights[moves], moves = weight * beliefs.live[_lowest(bits)].factor, moves + 1
+            children.weights[moves], moves = weight * beliefs.live[lowest_bit(bits)].factor, moves + 1
             bits &= bits - 1
     for move in range(moves):
         total += children.weights[move]
@@ -177,7 +170,7 @@ def _explain(beliefs: Beliefs, family: int, rate: float, offered: int, care: Car
 def _observe(beliefs: Beliefs, subject: Subject, laws: Records, time: float, care: Care, children: _Children) -> int:
     bits, offered, moves = beliefs.occupied[0], 0, 0
     while bits:
-        slot = _lowest(bits)
+        slot = lowest_bit(bits)
         bits &= bits - 1
         cause = beliefs.live[slot]
         law = laws[min(cause.node, len(laws) - 1)]
@@ -211,7 +204,7 @@ def _copy(source: Beliefs, copy: Beliefs) -> None:
     copy.clock[0], copy.occupied[0] = source.clock[0], source.occupied[0]
     bits = source.occupied[0]
     while bits:
-        copy.live[_lowest(bits)] = source.live[_lowest(bits)]
+        copy.live[lowest_bit(bits)] = source.live[lowest_bit(bits)]
         bits &= bits - 1
     for family in range(len(source.counts)):
         copy.counts[family], copy.log_unit[family] = source.counts[family], source.log_unit[family]
