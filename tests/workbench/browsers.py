@@ -11,14 +11,23 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 _ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 """Chromium will not start its sandbox as root."""
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+_FRUGAL = [
+    "--in-process-gpu",
+    "--enable-features=NetworkServiceInProcess2",
+    # The address bar's own web pages. This takes the place of Playwright's list, so the rest are from that.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,AvoidUnnecessaryBeforeUnloadCheckSync,PaintHolding,"
+    "HttpsUpgrades,LensOverlay,MediaRouter,OptimizationHints,NetworkTimeServiceQuerying,AimEnabled,PreconnectToSearch",
+]
+"""These save a third of a test's processor time. Benchmarks go without, as users do."""
 
 
 @contextmanager
-def chromium():
+def chromium(*switches):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET, chromium_sandbox=not _ROOT)
+        args = [*_QUIET, *switches]
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=args, chromium_sandbox=not _ROOT)
         yield browser
         browser.close()
 
@@ -26,7 +35,7 @@ def chromium():
 def chromium_or_skip():
     if not CHROMIUM:
         pytest.skip("chromium is not on PATH, so nothing is tested in a browser")
-    with chromium() as launched:
+    with chromium(*_FRUGAL) as launched:
         yield launched
 
 
@@ -48,6 +57,15 @@ def tab(browser, **options):
             yield page
         finally:
             assert not faults, faults
+
+
+def refuse_storage(page):
+    """From its next load, as when a browser blocks the site's data."""
+    page.add_init_script(
+        """for (const area of ["localStorage", "sessionStorage", "indexedDB"]) {
+            Object.defineProperty(window, area, { get() { throw new DOMException("Denied.", "SecurityError"); } });
+        }"""
+    )
 
 
 def is_fault(entry):

@@ -3,6 +3,13 @@ import pytest
 from tests.workbench.browsers import chromium_or_skip, tab
 from tests.workbench.driver import Workbench
 
+UNPAINTED = """
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("html, dialog, ::backdrop { opacity: 0 !important }");
+    document.adoptedStyleSheets = [sheet];
+"""
+"""All is still laid out and can be clicked. No test looks at pixels, and painting them is a quarter of the work."""
+
 
 @pytest.fixture(scope="package")
 def browser():
@@ -13,6 +20,7 @@ def browser():
 def shared_bench(browser, embedded):
     """Opening a tab takes longer than most tests."""
     with tab(browser, reduced_motion="reduce") as page:
+        page.context.add_init_script(UNPAINTED)
         yield Workbench(page, embedded.url + "/")
 
 

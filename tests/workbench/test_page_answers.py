@@ -104,8 +104,22 @@ def test_a_fault_appears_at_its_field_and_leaves_with_it(bench):
     bench.press("Tab")
     bench.settle()
     assert list(bench.links()) == ["C → B"] and not page.locator(".fault:visible").count()
-    bench.drop({"long.json": question(options={"seed": 2**53 + 1})})
-    page.locator("#alerts .fault", has_text="too long for a browser").wait_for()
+
+
+def test_a_request_file_is_read_as_it_was_meant_or_refused(bench):
+    text = json.dumps(question("clé", operation="posterior"), ensure_ascii=False)
+    bench.load(text.encode("utf-16"), answered=False)
+    long = 2**53 + 1
+    refusals = {
+        "not UTF-8": text.encode("cp1252"),
+        "only posteriors": question(operation="interventions"),
+        "under seed is too long": question(options={"seed": long}),
+        "under columns is too long": {"defaults": question(), "items": [{"id": 1, "columns": {"a": "", "b": long}}]},
+    }
+    for words, content in refusals.items():
+        bench.drop({"other.json": content})
+        bench.page.locator("#alerts .fault", has_text=words).wait_for()
+    assert bench.request() == question("clé")
 
 
 def test_a_request_of_any_shape_gets_an_answer_or_a_fault(bench):

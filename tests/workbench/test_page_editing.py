@@ -9,7 +9,7 @@ def near(*times):
     return approx(list(times), abs=0.06)
 
 
-def test_the_pointer_adds_moves_and_removes_marks(bench):
+def test_the_pointer_adds_moves_and_removes_marks_and_a_reload_keeps_every_step(bench):
     bench.load(question(), answered=False)
     before = bench.links()["A → B"]
     bench.tap("#tool [value=interventions]")
@@ -25,12 +25,15 @@ def test_the_pointer_adds_moves_and_removes_marks(bench):
         bench.drag("B", start, end)
         assert bench.timeline()["blocks"]["B"] == [near(*block)]
 
-    edited = bench.request()
+    edited = bench.request() | {"model": MODEL | {"strength": 0.7}}
+    bench.field("/model/strength").fill("0.7")
     bench.reload()
-    assert bench.request() == edited
-    bench.press("Control+z " * 6)
+    assert bench.request() == edited, "even what was still being typed"
+    bench.press("Control+z")
+    bench.page.eval_on_selector("#undo", "(undo) => { for (let step = 0; step < 6; step++) undo.click(); }")
     assert bench.request() == question()
-    bench.press("Control+Shift+z " * 6)
+    bench.press("Control+Shift+z")
+    bench.page.eval_on_selector("#redo", "(redo) => { while (!redo.disabled) redo.click(); }")
     assert bench.request() == edited
 
 
@@ -55,12 +58,10 @@ def test_a_field_that_is_still_being_typed_in_counts_before_a_click_or_a_drag(be
     bench.click("lamp", 14)
     page.fill("#name-0", "key")
     page.click("#effect-0")
-    bench.field("/model/delay/mean").fill("2")
-    bench.reload()
     assert bench.request() == {
         "timelines": [{"end": 40, "interventions": {"key": [2, 9]}, "events": {"lamp": near(3.4, 6, 10.6, 14, 18)}}],
         "hypotheses": {"causes": ["key"], "effects": ["key", "lamp"]},
-        "model": MODEL | {"strength": 0.7, "delay": {"mean": 2, "sd": 0.5}},
+        "model": MODEL | {"strength": 0.7},
     }
 
 

@@ -8,6 +8,7 @@ import json
 import pytest
 import xlsxwriter
 from click.testing import CliRunner
+from playwright.sync_api import expect
 
 from service.score.commands import score
 from tests.workbench.questions import MODEL, question
@@ -176,11 +177,21 @@ def test_the_dialog_describes_an_export_with_a_row_for_each_trial(bench, command
     bench.press("Tab")
     describe(bench, Read_only_rows_where="trial_type")
     bench.page.get_by_label("welcome").click()
+    table = json.loads(bench.page.input_value("#table-json textarea"))
     read(bench, "2 trials")
     series = [{"column": "rt", "node_column": "keys", "kind": "intervention"}, {"column": "flashes", "node": "lamp"}]
-    table = {"timeline": "subject", "where": {"trial_type": "device"}, "nodes": {"space": "key"}, "series": series}
-    expected = command(files | {"table.json": table}, "jatos.json --request request.json --table table.json --end 9")
+    where = {"trial_type": ["device"]}
+    assert table == {"timeline": ["subject"], "where": where, "nodes": {"space": "key"}, "series": series, "end": 9}
+    expected = command(files | {"table.json": table}, "jatos.json --request request.json --table table.json")
     assert listed(bench) == chances(expected) and len(listed(bench)) == 2
+
+
+def test_a_csv_from_excel_asks_first_for_its_encoding_and_its_results_keep_its_id(bench):
+    bench.drop({"excel.csv": PLAIN.format("séance", 9).encode("cp1252"), "request.json": REQUEST})
+    expect(bench.page.locator("#importer .fault", has_text="Encoding")).to_be_in_viewport(timeout=60_000)
+    describe(bench, Encoding="windows-1252")
+    read(bench, "1 trial from excel.csv")
+    assert bench.table("links")[0]["id"] == "séance"
 
 
 def test_files_that_are_dropped_on_the_dialog_join_it(bench):

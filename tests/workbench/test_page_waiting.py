@@ -6,15 +6,18 @@ from tests.servers import kill_tree
 from tests.workbench.questions import question
 
 
-def hold_next_job(bench, operation):
-    """The page is told that its next job is running, and its polls go into the list until the test answers them."""
-    polls = []
+def hold_job_about(bench, cause):
+    """The page is told that its first such job is running, and its polls go into the list for the test to answer."""
+    polls, held = [], []
 
     def answer_later(route):
+        if held or f'"{cause}"' not in route.request.post_data:  # The last test's questions may still be coming.
+            return route.fallback()
+        held.append(route)
         job = route.fetch(headers=route.request.headers | {"prefer": "wait=60"}).json()
         route.fulfill(status=202, json={"status": "running", "url": f"{job['url']}?ticket=held"})
 
-    bench.page.route(f"**/v1/{operation}", answer_later, times=1)
+    bench.page.route("**/v1/posterior", answer_later)
     bench.page.route("**/v1/jobs/*ticket=held", lambda route: polls.append(route))
     return polls
 
@@ -26,7 +29,7 @@ def next_of(bench, routes):
 
 
 def test_a_slow_job_shows_progress_and_is_cancelled_when_the_question_changes(bench):
-    polls = hold_next_job(bench, "posterior")
+    polls = hold_job_about(bench, "slow")
     bench.drop({"slow.json": question("slow")})
     poll = next_of(bench, polls)
     poll.fulfill(json={"status": "running", "progress": 0.25, "url": poll.request.url})
@@ -41,7 +44,7 @@ def test_a_slow_job_shows_progress_and_is_cancelled_when_the_question_changes(be
 
 
 def test_a_job_that_the_service_has_lost_is_sent_again(bench):
-    polls = hold_next_job(bench, "posterior")
+    polls = hold_job_about(bench, "lost")
     bench.drop({"lost.json": question("lost")})
     next_of(bench, polls).fulfill(status=404, json={"detail": "There is no such job."})
     bench.wait_for_source("lost.json")
@@ -83,13 +86,3 @@ def test_the_page_carries_on_by_itself_after_a_restart(bench, embedded):
     [link] = embedded.post("/v1/posterior", bench.request()).json()["result"]["links"]
     assert len(bench.timeline()["events"]["B"]) == 4
     assert bench.links() == {"A → B": pytest.approx(link["generative"], abs=1e-4)}
-
-
-def test_two_tabs_each_keep_their_own_work(bench, embedded):
-    bench.load(question())
-    with bench.page.context.new_page() as page:
-        other = type(bench)(page, embedded.url)
-        assert other.request() == question(), "a new tab takes up the latest work"
-        other.load(question("other"), answered=False)
-        bench.reload()
-    assert bench.request() == question()

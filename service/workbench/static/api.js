@@ -1,5 +1,6 @@
 // The service's public API. Paths are relative, so the page also works under a prefix.
 
+import { tabNotes } from "./notes.js";
 import { refresh } from "./store.js";
 
 const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS, POLL_MS] = [250, 4000, 250];
@@ -7,11 +8,11 @@ const PASSING = [429, 502, 503, 504];
 const UNREACHABLE = "The service cannot be reached.";
 
 /** `trouble` says why calls are being held up, and `locked` that they wait for a key. */
-export const connection = { key: sessionStorage.getItem("key") ?? "", trouble: undefined, locked: false };
+export const connection = { key: tabNotes.get("key"), trouble: undefined, locked: false };
 let keyGiven = Promise.withResolvers();
 
 export function setKey(key) {
-  sessionStorage.setItem("key", key);
+  tabNotes.set("key", key);
   keyGiven.resolve();
   keyGiven = Promise.withResolvers();
   report({ key, locked: false });

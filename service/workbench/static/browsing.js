@@ -137,12 +137,12 @@ export const browsed = derived(
   },
 );
 
-/** The column to group by: the one chosen, or else the first that looks like a condition. */
+/** The column to group by: the one chosen, or else the one most like a condition, which has few values. */
 export function grouping() {
   const { group } = state.browsing;
-  const likely = conditions().filter(
-    ({ values }) => values.length > 1 && values.length <= Math.min(12, state.trials.length / 2),
-  );
+  const likely = conditions()
+    .filter(({ values }) => values.length > 1 && values.length <= Math.min(12, state.trials.length / 2))
+    .sort((first, second) => first.values.length - second.values.length);
   const usual = likely.find(({ title }) => /cond|group/i.test(title)) ?? likely[0];
   return group === undefined ? usual : conditions().find(({ key }) => key === group);
 }

@@ -23,7 +23,9 @@ export function pretty(value, atom = (each) => JSON.stringify(each), indent = ""
   const [open, close] = Array.isArray(value) ? "[]" : "{}";
   const parts = Array.isArray(value)
     ? value.map((each) => pretty(each, atom, inner))
-    : Object.entries(value).map(([key, each]) => `${atom(key, true)}: ${pretty(each, atom, inner)}`);
+    : Object.entries(value)
+        .filter(([, each]) => each !== undefined)
+        .map(([key, each]) => `${atom(key, true)}: ${pretty(each, atom, inner)}`);
   const line = parts.join(", ");
   if (typeof value[0] === "number" || (line.length < 90 && !line.includes("\n"))) return open + line + close;
   return `${open}\n${inner}${parts.join(`,\n${inner}`)}\n${indent}${close}`;

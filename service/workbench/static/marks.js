@@ -5,7 +5,7 @@ import { list, lone, record } from "./request.js";
 export const POINTS = ["interventions", "events"];
 const KINDS = [...POINTS, "blocks"];
 export const NOUNS = { events: "event", interventions: "intervention", blocks: "block" };
-const BY_NODE = [...KINDS, "counts", "at_risk"];
+const BY_NODE = [...KINDS, "counts"];
 
 const finite = (value, otherwise) => (Number.isFinite(lone(value)) ? lone(value) : otherwise);
 const spans = (value) => (Array.isArray(list(value)[0]) || !list(value).length ? list(value) : [value]);
@@ -105,7 +105,8 @@ export function withSeries(given, kind, entries) {
   return timeline;
 }
 
-export const cleared = (given) => BY_NODE.reduce((timeline, kind) => withSeries(timeline, kind, []), given);
+export const cleared = (given) =>
+  [...BY_NODE, "at_risk"].reduce((timeline, kind) => withSeries(timeline, kind, []), given);
 
 /** With a node's series renamed, or removed if there is no new name. */
 export const withSeriesRenamed = (given, name, newName) =>

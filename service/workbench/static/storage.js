@@ -1,6 +1,7 @@
 // Keeping the state and its history in IndexedDB. Each tab has a record, which refers to its states' parts by key. A
 // part is written once however many states share it, so an edit to one trial does not write its study again.
 
+import { tabNotes } from "./notes.js";
 import { history, refresh, resume, state, watch } from "./store.js";
 
 const [MOST_STEPS, MOST_TABS, TIDY_AFTER_MS] = [30, 8, 2000];
@@ -8,9 +9,9 @@ const [MOST_STEPS, MOST_TABS, TIDY_AFTER_MS] = [30, 8, 2000];
 /** `problem` says why the work is not being kept, if it is not. */
 export const storage = { problem: undefined };
 
-let database, tab, tidying;
+let database, refusal, tab, tidying;
 const keys = new WeakMap();
-/** The keys of the parts that this tab's record refers to. */
+/** The keys of the parts that this tab's record refers to, as of the last write that is known to have succeeded. */
 let written = new Set();
 
 const freshKey = () => crypto.getRandomValues(new Uint32Array(3)).join("-");
@@ -26,20 +27,22 @@ const outcome = (request) =>
   });
 
 function stores(mode) {
+  if (!database) throw refusal;
   const transaction = database.transaction(["tabs", "parts"], mode);
   return { transaction, tabs: transaction.objectStore("tabs"), parts: transaction.objectStore("parts") };
 }
 
 const newestFirst = async (tabs) => (await outcome(tabs.getAll())).sort((first, second) => second.time - first.time);
 
-async function load() {
+async function load(wanted) {
   const { tabs, parts } = stores("readonly");
   const records = await newestFirst(tabs);
-  const record = records.find((each) => each.tab === tab) ?? records[0];
+  const record = records.find((each) => each.tab === wanted) ?? records[0];
   if (!record) return false;
-  written = new Set(keysIn(record));
-  const found = new Map(await Promise.all([...written].map(async (key) => [key, await outcome(parts.get(key))])));
+  const needed = new Set(keysIn(record));
+  const found = new Map(await Promise.all([...needed].map(async (key) => [key, await outcome(parts.get(key))])));
   if ([...found.values()].includes(undefined)) return false;
+  written = needed;
   for (const [key, part] of found) keys.set(part, key);
   const unpacked = (each) => mapValues(each, (value) => (value?.key ? found.get(value.key) : value));
   resume({ past: record.past.map(unpacked), present: unpacked(record.present), future: record.future.map(unpacked) });
@@ -49,21 +52,23 @@ async function load() {
 /** It reads nothing, so all is handed over at once, and a reload just after an edit finds it. */
 async function save() {
   const { transaction, tabs, parts } = stores("readwrite");
+  const given = new Set(written);
   const packed = (each) =>
     mapValues(each, (value) => {
       if (typeof value !== "object" || value === null) return value;
       if (!keys.has(value)) keys.set(value, freshKey());
       const key = keys.get(value);
-      if (!written.has(key)) parts.put(value, key);
-      written.add(key);
+      if (!given.has(key)) parts.put(value, key);
+      given.add(key);
       return { key };
     });
   const [past, future] = [history.past, history.future].map((steps) => steps.slice(-MOST_STEPS).map(packed));
   const record = { tab, time: Date.now(), past, present: packed(state), future };
-  written = new Set(keysIn(record));
   tabs.put(record);
   transaction.commit();
   await outcome(transaction);
+  written = new Set(keysIn(record));
+  tabNotes.set("tab", tab);
 }
 
 /** Forget the oldest tabs, and the parts that no tab refers to. If this tab was forgotten, write it again. */
@@ -73,14 +78,13 @@ async function tidy() {
   for (const old of records.splice(MOST_TABS)) tabs.delete(old.tab);
   const [needed, held] = [new Set(records.flatMap(keysIn)), new Set(await outcome(parts.getAllKeys()))];
   for (const key of held) if (!needed.has(key) && !written.has(key)) parts.delete(key);
-  if ([...written].every((key) => held.has(key))) return;
+  if (records.some((each) => each.tab === tab) && [...written].every((key) => held.has(key))) return;
   written = new Set();
   await save();
 }
 
 async function keep(write) {
   const failure = await write().catch((error) => error ?? new Error("No reason was given."));
-  if (failure) written = new Set();
   const problem = failure && `This browser is not keeping your work, so save it as JSON. ${failure.message}`;
   if (problem === storage.problem) return;
   storage.problem = problem;
@@ -89,31 +93,35 @@ async function keep(write) {
 
 /** Take up where this tab left off, or else the last one used. Says whether there was anything. */
 export async function restore() {
+  // A tab that was not left has crashed, been put to sleep or been duplicated. It may have a twin, so it writes afresh.
+  const last = tabNotes.get("tab");
+  tab = last && tabNotes.get("left") === last ? last : freshKey();
+  tabNotes.set("left", "");
+  addEventListener("pagehide", () => tabNotes.set("left", tab));
   try {
-    // The key is there only between visits, so a duplicated tab does not inherit it and write over its twin.
-    tab = sessionStorage.getItem("tab") ?? freshKey();
-    sessionStorage.removeItem("tab");
-    addEventListener("pagehide", () => sessionStorage.setItem("tab", tab));
     const opening = indexedDB.open("causaltime");
     opening.onupgradeneeded = () => {
       opening.result.createObjectStore("tabs", { keyPath: "tab" });
       opening.result.createObjectStore("parts");
     };
     database = await outcome(opening);
-    return await load();
-  } catch {
-    return false; // The first attempt to save will say so.
+    return await load(last);
+  } catch (error) {
+    refusal = error; // The first attempt to save will say so.
+    return false;
   }
 }
 
 export function startStorage() {
+  const tidyUp = () => storage.problem || keep(tidy);
   watch(
     () => [state],
     () => {
       keep(save);
       clearTimeout(tidying);
-      tidying = setTimeout(() => storage.problem || keep(tidy), TIDY_AFTER_MS);
+      tidying = setTimeout(tidyUp, TIDY_AFTER_MS);
     },
   );
+  document.addEventListener("visibilitychange", () => document.hidden || tidyUp());
   addEventListener("beforeunload", (event) => storage.problem && event.preventDefault());
 }

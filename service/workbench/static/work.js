@@ -1,8 +1,9 @@
 // The trials in the state: which is shown, and the ways to change or replace them.
 
 import { Problem } from "./api.js";
+import { withoutOperation } from "./files.js";
 import { nodesIn, readTimeline, withSeriesRenamed } from "./marks.js";
-import { list, lone, nodesOf, record, withNodeRenamed, withValue } from "./request.js";
+import { list, nodesOf, record, withNodeRenamed, withValue } from "./request.js";
 import { BLANK, commit, state } from "./store.js";
 
 export const trialAt = (index) => state.edits[index] ?? state.trials[index];
@@ -76,9 +77,9 @@ export function fromRequest({ timelines, ...request }, name) {
 }
 
 /** The state for a batch. */
-export function fromBatch({ defaults, items, operation = "posterior", ...unknown }, name) {
+export function fromBatch(batch, name) {
+  const { defaults, items, ...unknown } = withoutOperation(batch);
   const refusal =
-    (lone(operation) !== "posterior" && `This is a batch for \`${operation}\`, and the page shows only posteriors.`) ||
     (Object.keys(unknown).length && `A batch has no field \`${Object.keys(unknown)[0]}\`.`) ||
     (!list(items).length && "This batch has no `items`.");
   if (refusal) throw new Problem({ detail: refusal });

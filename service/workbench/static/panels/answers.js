@@ -21,10 +21,10 @@ const MOST_NODES_IN_GRAPH = 10;
 
 /** The server writes the table, from a batch of one, so it has the same columns as a whole study's. */
 export function saveTable(part, by, file = part) {
-  const [{ asked }, { columns }, id] = [inquiry.outcomes[part], shownTrial(), trialName()];
+  const [{ asked }, { id, columns }, name] = [inquiry.outcomes[part], shownTrial(), trialName()];
   const batch = { defaults: { options: { top: USUAL_TOP } }, items: [{ ...asked, id, columns }] };
   perform("Preparing the table…", (following) => tableOf(batch, by, following), {
-    onDone: (text) => saveCsv(`${id}-${file}`, text),
+    onDone: (text) => saveCsv(`${name}-${file}`, text),
   });
 }
 

@@ -203,6 +203,8 @@ export function columnFields(table, { events, roster }, onChange) {
   const change = (fields) =>
     onChange(Object.fromEntries(pairs({ ...table, ...fields }).filter(([, value]) => value !== undefined)));
   const form = { table, events, either: [...roster, ...events.filter(({ name }) => !has(roster, name))], change };
+  // With no columns to choose from, the other questions would only push the fault out of sight.
+  if (!events.length) return oddities(form);
   const wide = table.series !== undefined;
   const series = events.filter(holdsLists).map(({ name }) => ({ column: name }));
   const unset = Object.fromEntries(

@@ -4,6 +4,7 @@ import { connection, setKey } from "../api.js";
 import { segments } from "../controls.js";
 import { $, commitFields, refill, showDialog } from "../dom.js";
 import { capitalised } from "../format.js";
+import { siteNotes } from "../notes.js";
 import { SCHEMES, concessions, forScheme, foreignOptions, isTimed, schemeOf, valueAt, withValues } from "../request.js";
 import { history, redo, state, undo, watch } from "../store.js";
 import { editRequest } from "../work.js";
@@ -48,10 +49,10 @@ function startHistory() {
 function startTheme() {
   const root = document.documentElement;
   const system = () => (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
-  root.dataset.theme = localStorage.getItem("theme") ?? "";
+  root.dataset.theme = siteNotes.get("theme");
   $("#theme").onclick = () => {
     const wanted = (root.dataset.theme || system()) === "dark" ? "light" : "dark";
-    localStorage.setItem("theme", (root.dataset.theme = wanted === system() ? "" : wanted));
+    siteNotes.set("theme", (root.dataset.theme = wanted === system() ? "" : wanted));
   };
 }
 
