@@ -63,7 +63,8 @@ const feedback = {
   async on_load() {
     const words = document.querySelector("#verdict span");
     const answer = await askIdealObserver(parts.probe.episode);
-    keep("judgment", { ...answer, feedback_seen: words.isConnected });
+    // After a reload this is asked again, and the first error must not stay beside the answer.
+    keep("judgment", { error: undefined, ...answer, feedback_seen: words.isConnected });
     words.textContent = told(answer);
   },
 };

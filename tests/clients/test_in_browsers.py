@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.clients.lab import EXAMPLES, PUBLIC_KEY, SECRET_KEY, need, run
-from tests.workbench.browsers import tab
+from tests.workbench.browsers import refuse_storage, tab
 from tests.workbench.driver import Workbench
 from tests.workbench.questions import question
 
@@ -15,12 +15,14 @@ RUNNERS = {"curl": ["sh"], "python": [sys.executable], "r": ["Rscript"], "javasc
 
 
 @contextmanager
-def participant(browser, site, url, key):
+def participant(browser, site, url, key, storage=True):
     if not (EXAMPLES / "jspsych/node_modules").exists():
         pytest.skip("jsPsych is not installed: run npm ci in examples/jspsych")
     settings = f"export const service = {json.dumps({'url': url, 'key': key})};"
     with tab(browser) as page:
         page.route("**/settings.js", lambda route: route.fulfill(body=settings, content_type="text/javascript"))
+        if not storage:
+            refuse_storage(page)
         page.clock.install(time=0)
         page.goto(site)
         yield page
@@ -46,8 +48,8 @@ def finish(page):
     return feedback, json.loads(page.text_content("#jspsych-data-display"))
 
 
-def take_part(*place):
-    with participant(*place) as page:
+def take_part(*place, **how):
+    with participant(*place, **how) as page:
         probe_and_choose(page)
         return finish(page)
 
@@ -69,8 +71,8 @@ def test_a_participant_gets_the_ideal_observers_verdict(browser, site, lab):
     assert feedback == f"You chose left. An ideal observer is {best['probability']:.0%} sure that it is {best['name']}."
 
 
-def test_the_experiment_goes_on_after_a_refusal_and_keeps_the_reason(browser, site, lab):
-    feedback, (_, probe, judgment, _) = take_part(browser, site, lab.url, "wrong")
+def test_the_experiment_goes_on_with_no_storage_and_a_refused_key_and_keeps_the_reason(browser, site, lab):
+    feedback, (_, probe, judgment, _) = take_part(browser, site, lab.url, "wrong", storage=False)
     assert "no feedback" in feedback and judgment["error"].startswith("401 ") and probe["episode"]["interventions"]
 
 

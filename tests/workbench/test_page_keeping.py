@@ -17,7 +17,7 @@ NO_GOODBYE = """addEventListener("pagehide", (event) => event.stopImmediatePropa
 """As when a tab crashes, or the browser puts it to sleep to save memory."""
 
 
-def test_each_tab_keeps_its_own_work_through_a_failed_write_and_a_crash(bench, embedded):
+def test_each_tab_keeps_its_own_work_through_a_failed_write_and_a_crash_or_says_that_it_cannot(bench, embedded):
     bench.load(question(), answered=False)
     bench.page.evaluate(TWO_CHANGES_AND_NO_ROOM_FOR_THE_FIRST)
     changed = question(model=MODEL | {"once": True})
@@ -27,11 +27,9 @@ def test_each_tab_keeps_its_own_work_through_a_failed_write_and_a_crash(bench, e
         other.load(question("other"), answered=False)
         bench.page.evaluate(NO_GOODBYE)
         bench.reload()
-    assert bench.request() == changed
+        assert bench.request() == changed
 
-
-def test_a_browser_that_refuses_storage_can_work_and_is_told_to_save(bench, embedded):
-    with bench.page.context.new_page() as page:
         refuse_storage(page)
-        assert Workbench(page, embedded.url).links()
+        other.reload()
+        assert other.links()
         assert page.text_content("#alerts") == "This browser is not keeping your work, so save it as JSON. Denied."

@@ -96,9 +96,12 @@ def test_edits_outlast_other_trials_a_new_request_and_leaving_the_page(bench, co
     bench.tap("[aria-label='Next trial']")
     assert page.text_content("#trial") == "t2"
     bench.load(REQUEST)
-    page.route("**/docs", lambda route: route.fulfill(body="The reference"))
-    page.click("text=API reference")
+    page.route("**/docs", lambda route: route.fulfill(body="The reference"), times=1)
+    bench.tap("#describe")
+    bench.tap("text=API reference")
+    page.wait_for_url("**/docs")
     page.go_back()
+    read(bench, "4 trials")
     bench.show_trial("t1")
     assert bench.timeline() == edited and len(edited["events"]["lamp"]) == 2
 
@@ -130,7 +133,9 @@ def test_the_table_of_trials_sorts_filters_and_draws_only_what_is_in_view(bench)
     page.fill("#search", "T19")
     assert [row["Trial"] for row in bench.table("the table of trials")] == ["t19", *(f"t19{n}" for n in "13579")]
     assert page.text_content("#count") == "6 of 200" and "slow (6)" in page.text_content("#conditions")
+    assert page.evaluate("scrollTo(0, 100), scrollY")
     bench.show_trial("t19")
+    assert page.evaluate("scrollY") == 0
     bench.tap("[aria-label='Next trial']")
     assert page.text_content("#trial") == "t191"
 

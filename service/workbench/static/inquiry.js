@@ -2,15 +2,13 @@
 // changes, those still to come have nowhere to go, and their jobs are cancelled.
 
 import { Problem, run, send, settled, succession, unlessCancelled } from "./api.js";
-import { readTimeline, sizeOf } from "./marks.js";
+import { areLong, readTimeline } from "./marks.js";
 import { SCHEMES, forScheme, list, schemeOf, valueAt, withValue } from "./request.js";
 import { refresh, state, watch } from "./store.js";
 import { shareDone } from "./tasks.js";
 import { holderOf, shownTrial, withTimelines } from "./work.js";
 
 const STEPS = { known: 60, unknown: 12 };
-/** With more marks than this, each further view costs as much as the answer did, so it waits to be asked for. */
-const MOST_MARKS_UNASKED = 5000;
 const nextSignal = succession();
 
 /** The one for the state as it is; undefined while a study is shown. */
@@ -34,7 +32,7 @@ class Inquiry {
 
   start() {
     const extras = [...(this.scheme === "event" ? ["causes"] : []), "belief", ...this.rivals];
-    this.ask("main", ...(sizeOf(this.#trial.timelines) > MOST_MARKS_UNASKED ? [] : extras));
+    this.ask("main", ...(areLong(this.#trial.timelines) ? [] : extras));
   }
 
   ask(...parts) {

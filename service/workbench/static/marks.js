@@ -6,6 +6,7 @@ export const POINTS = ["interventions", "events"];
 const KINDS = [...POINTS, "blocks"];
 export const NOUNS = { events: "event", interventions: "intervention", blocks: "block" };
 const BY_NODE = [...KINDS, "counts"];
+const MOST_MARKS = 5000;
 
 const finite = (value, otherwise) => (Number.isFinite(lone(value)) ? lone(value) : otherwise);
 const spans = (value) => (Array.isArray(list(value)[0]) || !list(value).length ? list(value) : [value]);
@@ -50,7 +51,8 @@ export const readTimeline = remembered((given) => {
   return { start, end: end > start ? end : to, from, to, lanes, size };
 });
 
-export const sizeOf = (timelines) => timelines.reduce((sum, each) => sum + readTimeline(each).size, 0);
+/** Whether these have too many marks to write out on the page, or to score again for each view unasked. */
+export const areLong = (timelines) => timelines.reduce((sum, each) => sum + readTimeline(each).size, 0) > MOST_MARKS;
 export const nodesIn = (timeline) => BY_NODE.flatMap((kind) => entriesOf(timeline, kind).map(([node]) => node));
 
 /** How many of these sorted times come before this one; with `orAt`, or at it. */

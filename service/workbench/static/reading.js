@@ -33,6 +33,12 @@ function isRelated({ items }, { nodes }) {
   return !asked.length || !nodes.length || nodes.some(({ node }) => folded.has(node.toLowerCase()));
 }
 
+/** By value, since a reload parts a draft from the source that it was made of. A file's time is when it was dropped. */
+function isAsRead(draft, part) {
+  const told = (_, value) => (value instanceof File ? [value.name, value.size, value.lastModified] : value);
+  return JSON.stringify(draft[part], told) === JSON.stringify(state.source?.[part], told);
+}
+
 /**
  * The state that `draft` makes, and the server's account of the reading. A draft is a source, and perhaps the
  * `request` that came with it.
@@ -41,7 +47,7 @@ export async function readStudy(draft, signal) {
   let kept = usesPage(draft);
   let request = draft.request?.content ?? (kept ? pageRequest() : {});
   let { batch, reading } = await read(draft, request, signal);
-  if (kept && !draft.keep && draft.events !== state.source?.events && !isRelated(batch, reading)) {
+  if (kept && !draft.keep && !isAsRead(draft, "events") && !isRelated(batch, reading)) {
     [kept, request] = [false, {}];
     ({ batch, reading } = await read(draft, request, signal));
   }
@@ -63,7 +69,7 @@ export async function readStudy(draft, signal) {
     shelf: kept ? state.shelf : {},
     source: { events, timelines, table, nodes, summary },
   };
-  const same = ["events", "timelines", "table"].every((part) => draft[part] === state.source?.[part]);
+  const same = ["events", "timelines", "table"].every((part) => isAsRead(draft, part));
   if (!same) return { reading, work };
   // A new question is no reason to lose what was changed by hand, or one's place.
   const { trials, source, edits, trial, episode, view, browsing } = state;

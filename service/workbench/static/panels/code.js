@@ -3,12 +3,10 @@
 import { connection } from "../api.js";
 import { $ } from "../dom.js";
 import { inquiry } from "../inquiry.js";
-import { sizeOf } from "../marks.js";
+import { areLong } from "../marks.js";
 import { SNIPPETS } from "../snippets.js";
 import { refresh, state, watch } from "../store.js";
 import { shownTrial, withTimelines } from "../work.js";
-
-const MOST_MARKS_SHOWN = 5000;
 
 /** A batch's trial has its whole request only once the server has put it together. */
 const request = () =>
@@ -19,7 +17,7 @@ const written = (asked) =>
 
 function draw() {
   const asked = state.view === "trial" && request();
-  const long = asked && sizeOf(asked.timelines) > MOST_MARKS_SHOWN;
+  const long = asked && areLong(asked.timelines);
   $("#code").textContent = asked
     ? written(long ? { ...asked, timelines: "(too long to show, but they are copied)" } : asked)
     : "";

@@ -3,11 +3,10 @@
 import { $, commitFields } from "../dom.js";
 import { parseTyped } from "../files.js";
 import { pretty } from "../format.js";
-import { sizeOf } from "../marks.js";
+import { areLong } from "../marks.js";
 import { commit, refresh, state, watch } from "../store.js";
 import { editRequest, shownTrial, someTimelines, withTimelines, withTrial } from "../work.js";
 
-const MOST_MARKS_SHOWN = 5000;
 const box = $("#json");
 
 export const unparsedFaults = () => (state.unparsed === undefined ? [] : parseTyped(state.unparsed, "").problem.faults);
@@ -24,7 +23,7 @@ function apply() {
 function draw() {
   if (!box.parentElement.open) return;
   const { timelines } = shownTrial();
-  const whole = !state.batch && sizeOf(timelines) <= MOST_MARKS_SHOWN;
+  const whole = !state.batch && !areLong(timelines);
   box.value = box.defaultValue =
     state.unparsed ?? pretty(whole ? withTimelines(state.request, timelines) : state.request);
 }

@@ -8,7 +8,10 @@ import { isRecord } from "../request.js";
 import { amend, commit, state, watch } from "../store.js";
 import { isStudy, ownFields, shownTrial } from "../work.js";
 
-export const showTrial = (trial) => amend({ view: "trial", trial, episode: 0 });
+export function showTrial(trial) {
+  if (state.view === "study") scrollTo({ top: 0 }); // The table is far down the page, and the timeline at its top.
+  amend({ view: "trial", trial, episode: 0 });
+}
 
 /** Through the trials as the study's table has them, sorted and filtered. */
 function step(by) {

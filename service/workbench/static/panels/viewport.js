@@ -1,15 +1,12 @@
 // Which timeline and which stretch of it is in view, and drawing it.
 
-import { action, menu, textBox, typed } from "../controls.js";
+import { menu, textBox, typed } from "../controls.js";
 import { $, html, refill } from "../dom.js";
-import { downloadButtons, saveFigure, saveRows } from "../downloads.js";
 import { drawTimeline, geometry, isCrowded } from "../figures/timeline.js";
 import { inquiry } from "../inquiry.js";
-import { NOUNS, marksOn, readTimeline } from "../marks.js";
 import { lone, record, withValue } from "../request.js";
 import { amend, refresh, state, watch } from "../store.js";
-import { editTimeline, givenTimeline, shownNodes, shownTimeline, shownTrial, trialName } from "../work.js";
-import { saveTable } from "./answers.js";
+import { editTimeline, givenTimeline, shownNodes, shownTimeline, shownTrial } from "../work.js";
 
 const MOST_ZOOM = 1e7;
 const MOST_LISTED = 1000;
@@ -49,34 +46,6 @@ function draw() {
   holder.classList.toggle("crowded", view.crowded);
 }
 
-/** The trial's marks, in the plain form that the page and the command read. */
-function saveMarks() {
-  const { timelines } = shownTrial();
-  const counted = timelines.some((given) =>
-    [...readTimeline(given).lanes.values()].some(({ counts }) => counts.length),
-  );
-  const rows = timelines.flatMap((given, index) => {
-    const timeline = readTimeline(given);
-    const { start, end, lanes } = timeline;
-    const marks = [...lanes].flatMap(([node, { counts }]) => [
-      ...marksOn(timeline, node).flatMap(({ kind, time, until }) => [
-        [node, time, NOUNS[kind]],
-        ...(kind === "blocks" ? [[node, until, "unblock"]] : []),
-      ]),
-      ...counts.map((count, bin) => [node, start + ((end - start) * bin) / counts.length, "count", count]),
-    ]);
-    const name = timelines.length > 1 ? `${trialName()}-${index + 1}` : trialName();
-    // A row with no mark says that the timeline was watched and nothing happened.
-    return (marks.length ? marks.sort((first, second) => first[1] - second[1]) : [[]]).map(
-      ([node, time, kind, count]) => [name, node, time, kind, start, end, ...(counted ? [count] : [])],
-    );
-  });
-  saveRows(`${trialName()}-timeline`, [
-    ["timeline", "node", "time", "kind", "start", "end", ...(counted ? ["count"] : [])],
-    ...rows,
-  ]);
-}
-
 function episodePicker() {
   const { length } = shownTrial().timelines;
   const [label, show] = [{ id: "episode", "aria-label": "Timeline shown" }, (episode) => amend({ episode })];
@@ -102,24 +71,6 @@ function drawControls() {
     return html("label", { class: "inline" }, words, textBox(lone(record(givenTimeline())[name]), change, attributes));
   };
   refill($("#watch"), episodePicker(), bound("From", "start", "0"), bound("to", "end"));
-}
-
-function drawDownloads() {
-  const { causes, main } = inquiry?.outcomes ?? {};
-  const unasked = inquiry?.scheme === "event" && main?.result && !causes && !inquiry.pending.includes("causes");
-  const formats = { CSV: saveMarks, SVG: () => saveFigure(`${trialName()}-timeline`, holder) };
-  refill(
-    $("#timeline-downloads"),
-    unasked && action("Find who caused what", () => inquiry.ask("causes")),
-    inquiry?.scheme === "event" &&
-      !unasked &&
-      action("Causes", () => saveTable("causes", "attribution"), {
-        "aria-label": "Download who caused what as CSV",
-        title: causes?.problem?.faults[0].detail ?? "Who caused what, as CSV",
-        disabled: !causes?.result,
-      }),
-    downloadButtons("the timeline", true, formats),
-  );
 }
 
 function wheel(event) {
@@ -157,7 +108,6 @@ export function startViewport() {
     ],
     draw,
   );
-  watch(() => [inquiry?.outcomes, inquiry?.pending.length], drawDownloads);
   $("#zoom-in").onclick = () => zoom(2);
   $("#zoom-out").onclick = () => zoom(1 / 2);
   $("#zoom-all").onclick = () => look(0, Infinity);
