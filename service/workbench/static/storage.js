@@ -71,6 +71,14 @@ async function save() {
   tabNotes.set("tab", tab);
 }
 
+async function keep() {
+  const failure = await save().catch((error) => error ?? new Error("No reason was given."));
+  const problem = failure && `This browser is not keeping your work, so save it as JSON. ${failure.message}`;
+  if (problem === storage.problem) return;
+  storage.problem = problem;
+  refresh();
+}
+
 /** Forget the oldest tabs, and the parts that no tab refers to. If this tab was forgotten, write it again. */
 async function tidy() {
   const { tabs, parts } = stores("readwrite");
@@ -80,15 +88,7 @@ async function tidy() {
   for (const key of held) if (!needed.has(key) && !written.has(key)) parts.delete(key);
   if (records.some((each) => each.tab === tab) && [...written].every((key) => held.has(key))) return;
   written = new Set();
-  await save();
-}
-
-async function keep(write) {
-  const failure = await write().catch((error) => error ?? new Error("No reason was given."));
-  const problem = failure && `This browser is not keeping your work, so save it as JSON. ${failure.message}`;
-  if (problem === storage.problem) return;
-  storage.problem = problem;
-  refresh();
+  await keep();
 }
 
 /** Take up where this tab left off, or else the last one used. Says whether there was anything. */
@@ -113,11 +113,11 @@ export async function restore() {
 }
 
 export function startStorage() {
-  const tidyUp = () => storage.problem || keep(tidy);
+  const tidyUp = () => tidy().catch(() => undefined); // Only a save can tell whether the work is being kept.
   watch(
     () => [state],
     () => {
-      keep(save);
+      keep();
       clearTimeout(tidying);
       tidying = setTimeout(tidyUp, TIDY_AFTER_MS);
     },
