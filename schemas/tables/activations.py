@@ -11,12 +11,13 @@ from causaltime.model.arrays import Floats, Ints
 from schemas.problems import invalid, listing, shown, suggestion
 from schemas.tables import doubts
 from schemas.tables.cells import is_single
+from schemas.tables.clock import Clock
 from schemas.tables.episode import Switch
 from schemas.tables.episodes import Rows, repeated
 from schemas.tables.labels import Spellings, coded, encodable, fold
 from schemas.tables.layout import KINDS, Layout
 from schemas.tables.log import Entries, Log, kind_spellings
-from schemas.tables.times import Clock, Written
+from schemas.tables.times import Written
 from schemas.tidy import unguarded
 from schemas.values import as_name
 

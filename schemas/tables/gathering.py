@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from schemas.problems import invalid, listing, shown, suggestion
 from schemas.tables.activations import Nodes, add_activations
+from schemas.tables.clock import Clock
 from schemas.tables.doubts import check_unnamed
 from schemas.tables.episode import Episode
 from schemas.tables.episodes import Episodes, Rows
@@ -16,7 +17,7 @@ from schemas.tables.log import needed_columns, read_log
 from schemas.tables.selection import apply_where, check_where_spares, key_columns
 from schemas.tables.sheet import FILE, Sheet, Wanted
 from schemas.tables.spans import BOUNDS, add_bounds, settle_spans
-from schemas.tables.times import Clock, Written
+from schemas.tables.times import Written
 
 
 class Gathered(NamedTuple):

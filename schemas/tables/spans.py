@@ -5,11 +5,12 @@ from itertools import islice
 
 from schemas import limits
 from schemas.problems import invalid, shown
+from schemas.tables.clock import Clock
 from schemas.tables.doubts import SUMMARY, summary_fault
 from schemas.tables.episode import Episode
 from schemas.tables.episodes import Rows, disagrees
 from schemas.tables.layout import FIRST, LAST, Layout
-from schemas.tables.times import Clock, Written
+from schemas.tables.times import Written
 
 BOUNDS = ("start", "end")
 _ADVICE = {
