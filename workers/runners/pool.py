@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import sys
 import tempfile
 import threading
 import uuid
@@ -14,18 +13,13 @@ from multiprocessing.connection import Connection
 from typing import NamedTuple, Self
 
 from causaltime.kernels import cache
-from workers import operations
 from workers.intake import Intake
-from workers.monitoring.tally import TALLY
-from workers.records import Lane, Queue
+from workers.records import Lane
+from workers.runners import children
 from workers.runners.compiling import Compilers
 from workers.runners.processes import Launcher, SourceChanged, can_fork
-from workers.runners.resources import cap_memory, lower_priority
-from workers.settings import Settings
-from workers.stores import open_store
 from workers.stores.interface import Unavailable
 from workers.upkeep import Upkeep
-from workers.worker import Worker
 
 LONGEST_PAUSE_TICKS = 60
 """Between tries at starting a worker that keeps failing to."""
@@ -69,8 +63,8 @@ class Pool:
         """Set once the first child has every kernel. The others start then."""
         self.answering = threading.Event()
         """Set once any child can work."""
-        self._intake, self._prepare, self._serving, self._report = intake, prepare, serving, report
-        work = partial(_work, intake.settings, intake.version, serving)
+        self._intake, self._start, self._serving, self._report = intake, children.Start(prepare), serving, report
+        work = partial(children.work, intake.settings, intake.version, serving)
         self._launcher, self._early_launcher = Launcher(work, serving and can_fork()), Launcher(work, forks=False)
         self._compilers: Compilers | None = None
         roles = [Role(lane) for lane, count in processes.items() for _ in range(count)]
@@ -85,7 +79,7 @@ class Pool:
         self._idle = dict.fromkeys(roles, 0)
         self._children: dict[str, Child] = {}
         self._stopping = threading.Event()
-        self._cleanup, self._kernel_cache = ExitStack(), ""
+        self._cleanup = ExitStack()
         self._upkeep = Upkeep(intake, name, self._warm_lanes, self.call)
 
     def __enter__(self) -> Self:
@@ -154,8 +148,8 @@ class Pool:
         pause, hopeful = 0, self._serving and not waits_for_first
         while not self._stopping.wait(pause * self._intake.settings.tick_seconds):
             try:
-                warm_up = partial(_load_kernels if hopeful else _warm_up if self._serving else _begin, *self._start)
-                with self._launcher.start(warm_up) as pipe:
+                usual = self._start.with_kernels if self._serving else self._start.bare
+                with self._launcher.start(self._start.with_cached_kernels if hopeful else usual) as pipe:
                     was_ready = self._keep_child(role, pipe)
                 if not self._stopping.is_set():
                     if hopeful and not was_ready:
@@ -174,21 +168,17 @@ class Pool:
                 log.warning("a %s worker could not be started: %s", role.lane, error.strerror)
                 pause = 1
 
-    @property
-    def _start(self) -> tuple[Callable[[], None], str]:
-        return self._prepare, self._kernel_cache
-
     def _compile(self) -> None:
         """What fails here fails again in the worker that is started next, which is where it is dealt with."""
         self._report("Compiling the kernels, for this first start only. Plain requests are answered soonest.")
         with self._lock:
             if self._stopping.is_set():
                 return
-            if not (self._kernel_cache or cache.is_writable()):
+            if not (self._start.kernel_cache or cache.is_writable()):
                 folder = tempfile.TemporaryDirectory(prefix="causaltime-kernels-", ignore_cleanup_errors=True)
-                self._kernel_cache = self._cleanup.enter_context(folder)
-                log.error("compiling the kernels afresh: to avoid this at each start, make their cache writable")
-            self._compilers = Compilers(partial(_begin_behind, *self._start), self._report)
+                self._start = self._start._replace(kernel_cache=self._cleanup.enter_context(folder))
+                log.error("compiling the kernels afresh, as %s is full or cannot be written to", cache.folder())
+            self._compilers = Compilers(self._start.at_low_priority, self._report)
             if live := Role("live") in self._changed:
                 self._slots.append(threading.Thread(target=self._keep_early_worker, daemon=True))
                 self._slots[-1].start()
@@ -197,7 +187,7 @@ class Pool:
     def _keep_early_worker(self) -> None:
         with suppress(OSError, SourceChanged):
             while not self.ready.is_set():
-                with self._early_launcher.start(partial(_warm_up_early, *self._start)) as pipe:
+                with self._early_launcher.start(self._start.with_first_kernels_only) as pipe:
                     if not self._keep_child(Role("live"), pipe, early=True):
                         break
         self._early_launcher.close()
@@ -252,51 +242,3 @@ class Pool:
                 self._intake.runner.call(subject)
             else:
                 self._intake.store.endings.announce(subject)
-
-
-def _begin(prepare: Callable[[], None], kernel_cache: str) -> None:
-    prepare()
-    if kernel_cache:
-        os.environ["NUMBA_CACHE_DIR"] = kernel_cache
-
-
-def _begin_behind(prepare: Callable[[], None], kernel_cache: str) -> None:
-    _begin(prepare, kernel_cache)
-    lower_priority("bulk")
-
-
-def _warm_up(prepare: Callable[[], None], kernel_cache: str, steps: int | None = None) -> None:
-    _begin(prepare, kernel_cache)
-    if not operations.warm_up(steps):
-        sys.exit(1)
-
-
-def _warm_up_early(prepare: Callable[[], None], kernel_cache: str) -> None:
-    _warm_up(prepare, kernel_cache, steps=1)
-    cache.may_compile.set(False)
-
-
-def _load_kernels(prepare: Callable[[], None], kernel_cache: str) -> None:
-    """Ends the process if any is missing."""
-    cache.may_compile.set(False)
-    _warm_up(prepare, kernel_cache)
-    cache.may_compile.set(True)
-
-
-def _work(settings: Settings, version: str, serving: bool, pipe: Connection) -> None:
-    def tell(kind: str, subject: str) -> None:
-        with suppress(OSError):
-            pipe.send((kind, subject))
-
-    with suppress(EOFError, OSError):
-        role, name = pipe.recv()
-        if serving:
-            lower_priority(role.lane)
-            cap_memory(settings)
-        store = open_store(settings, on_ending=partial(tell, "ended"))
-        worker = Worker(settings, store, Queue(version, role.lane), name, partial(tell, "call"), role.standby)
-        pipe.send(os.getpid())
-        while pipe.recv():
-            worker.take_turn(until=pipe.poll)
-            pipe.send(None)
-    TALLY.report()
