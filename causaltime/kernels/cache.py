@@ -13,6 +13,9 @@ import platformdirs
 
 from causaltime.model.errors import OverBudget
 
+_ROOM_BYTES = 16 << 20
+"""About twice what all the kernels take."""
+
 may_compile = ContextVar("may_compile", default=True)
 
 
@@ -25,12 +28,14 @@ def folder() -> Path:
 
 
 def is_writable() -> bool:
+    """With room for the kernels, as even a full disk takes an empty file."""
     try:
         folder().mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=folder()):
-            return True
+        with tempfile.TemporaryFile(dir=folder()) as probe:
+            probe.write(bytes(_ROOM_BYTES))
     except OSError:
         return False
+    return True
 
 
 def read(name: str) -> bytes | None:

@@ -39,7 +39,7 @@ def _source_digest(module: str) -> str:
     files = sorted(path.glob("*.py")) if path.is_dir() else [path.with_suffix(".py")]
     source = b"".join(file.read_bytes() for file in files)
     ours = sorted({name.decode() for name in _IMPORTED.findall(source)})
-    digests = [_source_digest(name) for name in ours if not name.startswith(("causaltime.model", module))]
+    digests = [_source_digest(name) for name in ours if not f"{name}.".startswith(("causaltime.model.", f"{module}."))]
     return hashlib.sha256(source + "".join(digests).encode()).hexdigest()[:16]
 
 
@@ -79,6 +79,8 @@ class _Cache(NullCache):
 
 
 def _compile(function: Function, **options: Any) -> Function:
+    # Taken now, or an upgrade before the first call would keep the old code under the new source's name.
+    _source_digest(function.__module__)
     options["no_cfunc_wrapper"] = True
     return cast(Function, numba.njit(nogil=True, error_model="numpy", **options)(function))
 
