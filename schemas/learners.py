@@ -7,7 +7,7 @@ from marshmallow import Schema, ValidationError, fields, post_load
 
 from causaltime.display.courses import course_records, lesson_settings
 from causaltime.display.settings import timeline_fields
-from causaltime.model.hypotheses import Hypotheses, StructureList
+from causaltime.model.hypotheses import DIRECTIONS, Hypotheses, StructureList
 from causaltime.process_models.lesson import Lesson, prepare, rows_of
 from causaltime.process_models.rules import MOST_GREED, MOST_SEARCH, RULES, Learner
 from schemas import limits, posterior, results
@@ -146,7 +146,7 @@ BATCH = Batching(
             ("exact",),
         ),
         "structure": Table("structures", ("step", "name", "probability"), ("exact",)),
-        "pair": Table("pairs", ("step", "first", "second", "none", "forward", "backward", "both"), ("exact",)),
+        "pair": Table("pairs", ("step", "first", "second", *DIRECTIONS), ("exact",)),
         "effect": Table("effects", ("step", "effect", "context", "expected"), ("exact",)),
     },
     lambda lesson: 200 + 30 * rows_of(lesson),

@@ -10,7 +10,7 @@ from causaltime.display.settings import question_settings as settings
 from causaltime.display.settings import timeline_fields
 from causaltime.inference import admission
 from causaltime.model.answer import Posterior
-from causaltime.model.hypotheses import Graphs, Hypotheses
+from causaltime.model.hypotheses import DIRECTIONS, Graphs, Hypotheses
 from causaltime.model.parameters import Model
 from causaltime.model.question import Options, Question
 from causaltime.model.timeline import Timeline
@@ -134,7 +134,7 @@ BATCH = Batching(
         "link": Table("links", (*_LINK, "probability_se"), _WHOLE),
         "structure": Table("structures", _STRUCTURE, _WHOLE),
         "named": Table("named", _STRUCTURE, _WHOLE),
-        "pair": Table("pairs", ("first", "second", "none", "forward", "backward", "both"), _WHOLE),
+        "pair": Table("pairs", ("first", "second", *DIRECTIONS), _WHOLE),
         "parameter": Table("parameters", ("parameter", "cause", "effect", "mean", "low", "high"), _WHOLE),
         "attribution": Table(
             "attributions", ("timeline", "node", "time", "cause_node", "cause_time", "probability"), _WHOLE

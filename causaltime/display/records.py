@@ -9,7 +9,7 @@ import numpy as np
 from causaltime.display.settings import link_fields, order_settings, plan_fields, question_settings, timeline_fields
 from causaltime.model.answer import Posterior, Structures
 from causaltime.model.arrays import Floats
-from causaltime.model.hypotheses import NO_LINKS, Hypotheses, Structure, StructureList
+from causaltime.model.hypotheses import DIRECTIONS, NO_LINKS, Hypotheses, Structure, StructureList
 from causaltime.model.question import Question
 from causaltime.planning.decision import Advice, Decision, Prospect
 from causaltime.simulation.order import Order, Stimuli
@@ -149,7 +149,7 @@ class Names:
             {
                 "first": self.nodes[first],
                 "second": self.nodes[second],
-                **dict(zip(("none", "forward", "backward", "both"), chances[first, second].tolist(), strict=True)),
+                **dict(zip(DIRECTIONS, chances[first, second].tolist(), strict=True)),
             }
             for first, second in sorted({(min(pair), max(pair)) for pair in self.allowed_pairs if pair[0] != pair[1]})
         ]

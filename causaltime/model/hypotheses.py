@@ -22,6 +22,8 @@ class Relation(IntEnum):
 RELATIONS = {"generative": Relation.GENERATIVE, "preventative": Relation.PREVENTATIVE}
 RELATION_NAMES = {relation: name for name, relation in RELATIONS.items()}
 NO_LINKS = "(no links)"
+DIRECTIONS = ("none", "forward", "backward", "both")
+"""How a pair of nodes may be joined: by no link, one from the first, one from the second, or the two."""
 _ARROWS = {Relation.GENERATIVE: "->", Relation.PREVENTATIVE: "-|"}
 _NO_SELF_LINKS = "No node links to itself unless `self_links` is set."
 

@@ -10,12 +10,11 @@ import numpy as np
 from marshmallow import ValidationError
 
 from causaltime.fits.predictions import moment
-from causaltime.model.hypotheses import NO_LINKS, RELATION_NAMES, RELATIONS, Hypotheses, Link, StructureList
+from causaltime.model.hypotheses import DIRECTIONS, NO_LINKS, RELATION_NAMES, RELATIONS, Hypotheses, Link, StructureList
 from schemas.problems import shown
 
 Result = dict[str, Any]
 Pair = tuple[str, str]
-DIRECTIONS = ("none", "forward", "backward", "both")
 _UNLISTED = (Link("", ""),)
 """Stands for all the structures that a `top` list leaves out."""
 
