@@ -7,7 +7,7 @@ from causaltime.model.errors import Refusal
 from causaltime.planning.decision import Decision
 from causaltime.planning.outlook import Outlook
 from causaltime.planning.plan import Cost
-from causaltime.schemes.event.forward_inputs import stream
+from causaltime.schemes.event.forward_inputs import feed
 
 _MOST_COST = 1e100
 """As for a feature in a fit."""
@@ -16,7 +16,7 @@ _MOST_COST = 1e100
 def costs_of(decision: Decision, outlook: Outlook) -> tuple[Floats, Floats]:
     """The plan's own cost [action, future], and each named cost's mean [action, name]."""
     own, named = decision.plan.cost, list(decision.plan.costs.values())
-    past = stream(decision.question.timelines[-1], decision.question.hypotheses.nodes).times
+    past = feed(decision.question.timelines[-1], decision.question.hypotheses.nodes).times
     watched, weights = _watched(own, decision, past, outlook)
     prices = _prices([own], np.arange(watched.max() + 1))[0]
     if prices[-1] > _MOST_COST:

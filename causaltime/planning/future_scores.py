@@ -18,8 +18,8 @@ from causaltime.schemes.event.effort import for_futures
 from causaltime.schemes.event.families import STRETCH
 from causaltime.schemes.event.forward import Beliefs, Care, follow, new_beliefs
 from causaltime.schemes.event.forward_crowd import carry_on
-from causaltime.schemes.event.forward_inputs import can_follow, stream, subject, tabulated
-from causaltime.schemes.event.live_causes import Stream, Subject
+from causaltime.schemes.event.forward_inputs import can_follow, feed, subject, tabulated
+from causaltime.schemes.event.live_causes import Feed, Subject
 from causaltime.schemes.event.scorer import Scorer
 from causaltime.schemes.likelihood import pick
 from causaltime.schemes.scores import TOO_TANGLED
@@ -39,7 +39,7 @@ class FutureScores:
         self._decision, self._meter, self._rng = decision, meter, rng
         self._question, self._timeline = decision.question, decision.question.timelines[-1]
         self._mixture, self._families, self._values = draws.mixture, draws.mixture.space.families, draws.values
-        self._luck, self._past = new_stream(rng), stream(self._timeline, draws.mixture.space.nodes)
+        self._luck, self._past = new_stream(rng), feed(self._timeline, draws.mixture.space.nodes)
         self._groups = [slice(own[0], own[-1] + 1) for own in self._families.by_effect()]
         self._so_far = self._afresh([self._timeline], 2)[:, 0]
         self._followed = self._follow_the_past() if can_follow(self._question, self._families, self._values) else {}
@@ -48,7 +48,7 @@ class FutureScores:
         self.quick = bool(self._followed) and len(self._so_far) == 1
         """Whether a future takes one pass of the filter. If not, it is scored afresh at each step, or at many draws."""
 
-    def gains(self, futures: Stream, blocks: list[Blocks]) -> Floats:
+    def gains(self, futures: Feed, blocks: list[Blocks]) -> Floats:
         """[future, moment, draw, family], for as many futures under each of these blocks.
 
         They are NaN after a future's `until`, and once it has grown too tangled to score.
@@ -65,7 +65,7 @@ class FutureScores:
         scores -= np.where(self._so_far > -math.inf, self._so_far, 0.0)
         return scores
 
-    def _filter(self, futures: Stream, blocks: list[Blocks], scores: Floats) -> None:
+    def _filter(self, futures: Feed, blocks: list[Blocks], scores: Floats) -> None:
         space, each = self._mixture.space, len(futures.until) // len(blocks)
         # Families of one effect compete only with each other if the space is a product, and the parameters known.
         apart = space.listed is None and not space.acyclic and len(self._so_far) == 1
@@ -84,7 +84,7 @@ class FutureScores:
                 first = last
 
     def _followed_on(
-        self, start: Beliefs | None, node: Subject, futures: Stream, so_far: Floats, chances: Floats, care: Care
+        self, start: Beliefs | None, node: Subject, futures: Feed, so_far: Floats, chances: Floats, care: Care
     ) -> Floats:
         """[future, moment, family]"""
         moments = self._decision.moments
@@ -117,7 +117,7 @@ class FutureScores:
         return followed
 
     def _follow(
-        self, start: Beliefs, node: Subject, episodes: Stream, moments: Floats, log_prior: Floats, care: Care
+        self, start: Beliefs, node: Subject, episodes: Feed, moments: Floats, log_prior: Floats, care: Care
     ) -> tuple[Floats, Beliefs]:
         beliefs = new_beliefs(len(log_prior), _PAST.states)
         log_prior = np.where(log_prior < math.inf, log_prior, -math.inf)
@@ -145,7 +145,7 @@ class FutureScores:
             np.where(errors < math.inf, log_likelihood, math.nan).reshape(-1, count, len(timelines)).transpose(0, 2, 1)
         )
 
-    def _joined(self, futures: Stream, future: int, ahead: Blocks) -> Timeline:
+    def _joined(self, futures: Feed, future: int, ahead: Blocks) -> Timeline:
         """A future after the past, as one timeline on a clock that starts at zero."""
         nodes, timeline, end = self._mixture.space.nodes, self._timeline, float(self._decision.moments[-1])
         blocks = {node: spans - timeline.start for node, spans in timeline.blocks.items()}

@@ -12,7 +12,7 @@ from causaltime.planning.decision import Decision
 from causaltime.planning.replay import Action
 from causaltime.schemes.event.effort import for_pending
 from causaltime.schemes.event.families import TRACES
-from causaltime.schemes.event.live_causes import Stream
+from causaltime.schemes.event.live_causes import Feed
 from causaltime.schemes.event.pending import ARRIVALS, NEXT_TICK, SHUT_UNTIL
 from causaltime.schemes.event.scorer import Scorer
 from causaltime.schemes.likelihood import BACKGROUND_RATE, Families
@@ -115,7 +115,7 @@ class Worlds:
                 own[-1] = entries(INTERVENTION, self._nodes.index(action.node), when)[0]
         return acts
 
-    def play(self, part: slice) -> Stream:
+    def play(self, part: slice) -> Feed:
         """What is still to come in these worlds: under the first action, then the second, and so on.
 
         Its clock starts with the running timeline. A runaway's `until` is when it was cut short.
@@ -134,10 +134,10 @@ class Worlds:
         times, step = played.times[new], decision.question.options.resolution
         if step:
             times = now + step * np.floor((times - now) / step + self._phases[world].repeat(np.diff(starts)))
-        return Stream(times, played.nodes[new], played.intervened[new], starts, played.stopped)
+        return Feed(times, played.nodes[new], played.intervened[new], starts, played.stopped)
 
 
-def seen_by(futures: Stream, times: Floats) -> Ints:
+def seen_by(futures: Feed, times: Floats) -> Ints:
     """[future, time]: how many activations have come by each of the sorted times."""
     count = len(futures.until)
     cell = times.searchsorted(futures.times) * count + np.arange(count).repeat(np.diff(futures.starts))

@@ -13,7 +13,7 @@ from causaltime.planning.decision import Decision
 from causaltime.planning.entropy import QUARTERS, entropy_after
 from causaltime.planning.future_scores import FutureScores
 from causaltime.planning.futures import RUNAWAY, Worlds, seen_by
-from causaltime.schemes.event.live_causes import Stream
+from causaltime.schemes.event.live_causes import Feed
 from causaltime.schemes.likelihood import pick
 
 LEAST_CHANCE = 1e-4
@@ -97,7 +97,7 @@ def _plausible(draws: WeightedDraws) -> WeightedDraws:
     return WeightedDraws(values, Mixture(mixture.space.restricted(kept), table, mixture.log_weights))
 
 
-def _thinned(futures: Stream, counts: Ints, luck: Floats, moments: Floats) -> tuple[Floats, Stream]:
+def _thinned(futures: Feed, counts: Ints, luck: Floats, moments: Floats) -> tuple[Floats, Feed]:
     """Each step's weight [future, step], and the futures as far as they are to be scored.
 
     The few that explode would take nearly all the work, though little is left to learn by then. So a future that has

@@ -12,16 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causaltime.kernels.chance import Stream as Luck
+from causaltime.kernels.chance import Stream
 from causaltime.kernels.compiling import inlined, kernel
 from causaltime.kernels.constants import ZERO
-from causaltime.kernels.laws import (
-    log_density,
-)
+from causaltime.kernels.laws import log_density
 from causaltime.kernels.thinning import thin
 from causaltime.kernels.vectors import lowest_bit
 from causaltime.model.arrays import Floats, Ints, Records
-from causaltime.schemes.event.live_causes import LIVE, Stream, Subject, age, laws_of, unblocked
+from causaltime.schemes.event.live_causes import LIVE, Feed, Subject, age, laws_of, unblocked
 
 SLOTS = 63
 _MOST_EVICTED = 1e-4
@@ -115,7 +113,7 @@ class _Children(NamedTuple):
     waiting: Ints
     weights: Floats
     by_hash: Ints
-    luck: Luck
+    luck: Stream
 
 
 @inlined
@@ -215,17 +213,17 @@ def _copy(source: Beliefs, copy: Beliefs) -> None:
 
 @inlined
 def _meet(
-    beliefs: Beliefs, subject: Subject, laws: Records, stream: Stream, index: int, care: Care, children: _Children
+    beliefs: Beliefs, subject: Subject, laws: Records, feed: Feed, index: int, care: Care, children: _Children
 ) -> int:
     """Take in one activation. Returns the moves made, or -1 if too many causes are live."""
-    time, node, moves = stream.times[index], stream.nodes[index], 0
+    time, node, moves = feed.times[index], feed.nodes[index], 0
     if beliefs.clock[0] == math.inf:
         return 0
-    own = node == subject.node and (subject.once or not stream.given[index])
+    own = node == subject.node and (subject.once or not feed.given[index])
     # Among many activations between two of the node's events, the old must make room for the new.
     if own or beliefs.occupied[0] >> (SLOTS // 2):
         _wait(beliefs, subject, laws, time, care.negligible)
-    if own and not stream.given[index]:
+    if own and not feed.given[index]:
         moves = _observe(beliefs, subject, laws, time, care, children)
     beliefs.clock[0] = math.inf if own and subject.once else beliefs.clock[0]
     return moves if _activate(beliefs, subject, laws, node, time) else -1
@@ -235,11 +233,11 @@ def _meet(
 def follow(
     start: Beliefs,
     subject: Subject,
-    stream: Stream,
+    feed: Feed,
     moments: Floats,
     log_prior: Floats,
     care: Care,
-    luck: Luck,
+    luck: Stream,
     most_work: float,
     beliefs: Beliefs,
 ) -> tuple[Floats, float]:
@@ -250,19 +248,19 @@ def follow(
     """
     laws, room = laws_of(subject), beliefs.weights.shape[1] * (SLOTS + 1)
     children = _Children(np.empty(room, np.int64), np.empty(room), np.empty(4 * room, np.int64), luck)
-    scores, work = np.full((len(stream.starts) - 1, len(moments), len(log_prior)), math.nan), 0.0
+    scores, work = np.full((len(feed.starts) - 1, len(moments), len(log_prior)), math.nan), 0.0
     for episode in range(len(scores)):
         _copy(start, beliefs)
-        index, settled, lost = stream.starts[episode], False, False
+        index, settled, lost = feed.starts[episode], False, False
         for moment in range(len(moments)):
-            if moments[moment] > stream.until[episode]:
+            if moments[moment] > feed.until[episode]:
                 break
             if settled:
                 for family in range(len(log_prior)):
                     scores[episode, moment, family] = scores[episode, moment - 1, family]
                 continue
-            while index < stream.starts[episode + 1] and stream.times[index] <= moments[moment] and work <= most_work:
-                moves = _meet(beliefs, subject, laws, stream, index, care, children)
+            while index < feed.starts[episode + 1] and feed.times[index] <= moments[moment] and work <= most_work:
+                moves = _meet(beliefs, subject, laws, feed, index, care, children)
                 index, work, lost = (
                     index + 1,
                     work + 0.2 + 0.005 * len(log_prior) + 0.02 * max(moves, 0),

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causaltime.kernels.chance import Stream as Luck
-from causaltime.kernels.chance import next_uniform
+from causaltime.kernels.chance import Stream, next_uniform
 from causaltime.kernels.compiling import kernel, loop, subroutine
 from causaltime.kernels.constants import ZERO
 from causaltime.model.arrays import Floats, Ints, Records
-from causaltime.schemes.event.live_causes import LIVE, Stream, Subject, age, density, laws_of, unblocked
+from causaltime.schemes.event.live_causes import LIVE, Feed, Subject, age, density, laws_of, unblocked
 
 _PARTICLES, _BETWEEN_RESAMPLING = 8, 16
 _ALONE, _MOST_KINDS = 24, 512
@@ -78,7 +77,7 @@ def _wait(crowd: _Crowd, count: int, subject: Subject, laws: Records, before: fl
 
 
 @loop
-def _explain(crowd: _Crowd, count: int, subject: Subject, laws: Records, time: float, luck: Luck) -> None:
+def _explain(crowd: _Crowd, count: int, subject: Subject, laws: Records, time: float, luck: Stream) -> None:
     sums, waiting, columns = crowd.sums, crowd.waiting, len(crowd.log_weights)
     for column in range(columns):
         sums[0, column] = subject.rates[crowd.families[column // _PARTICLES]] + _STRAY / laws[0].sd
@@ -99,7 +98,7 @@ def _explain(crowd: _Crowd, count: int, subject: Subject, laws: Records, time: f
 
 
 @loop
-def _resample(crowd: _Crowd, count: int, luck: Luck, scores: Floats) -> int:
+def _resample(crowd: _Crowd, count: int, luck: Stream, scores: Floats) -> int:
     """Write each family's log-likelihood so far, and drop the kinds that can no longer act. Returns those left."""
     idle, whole, weights, kept = crowd.sums[0], crowd.log_weights, crowd.sums[-1], 0
     for column in range(len(whole)):
@@ -131,15 +130,15 @@ def _resample(crowd: _Crowd, count: int, luck: Luck, scores: Floats) -> int:
 
 @loop
 def _follow(
-    crowd: _Crowd, count: int, subject: Subject, laws: Records, stream: Stream, span: Floats, luck: Luck, scores: Floats
+    crowd: _Crowd, count: int, subject: Subject, laws: Records, feed: Feed, span: Floats, luck: Stream, scores: Floats
 ) -> int:
     """From the first time of the span to the second. Returns how many kinds there then are, or -1 if too many."""
     clock, events = span[0], 0
-    for index in range(np.searchsorted(stream.times, clock, "right"), len(stream.times) + 1):
-        over = index == len(stream.times) or stream.times[index] > span[1]
-        time = span[1] if over else stream.times[index]
+    for index in range(np.searchsorted(feed.times, clock, "right"), len(feed.times) + 1):
+        over = index == len(feed.times) or feed.times[index] > span[1]
+        time = span[1] if over else feed.times[index]
         own, full = (
-            not over and stream.nodes[index] == subject.node and not stream.given[index],
+            not over and feed.nodes[index] == subject.node and not feed.given[index],
             count + 2 >= _MOST_KINDS,
         )
         if over or own or full:
@@ -151,7 +150,7 @@ def _follow(
             count, events = _resample(crowd, count, luck, scores), 0
         if over or count + 2 >= _MOST_KINDS:
             return count if over else -1
-        count = _activate(crowd, count, subject, laws, stream.nodes[index], time)
+        count = _activate(crowd, count, subject, laws, feed.nodes[index], time)
     return count
 
 
@@ -169,7 +168,7 @@ def _copied(start: _Crowd, count: int, families: Ints) -> _Crowd:
 
 
 @kernel
-def carry_on(subject: Subject, past: Stream, futures: Stream, times: Floats, luck: Luck, scores: Floats) -> float:
+def carry_on(subject: Subject, past: Feed, futures: Feed, times: Floats, luck: Stream, scores: Floats) -> float:
     """Fill in the NaN among scores [future, time, family], by adding what each step brings. Returns the work done.
 
     The first time is now, where the past ends, and has no NaN.
@@ -188,14 +187,14 @@ def carry_on(subject: Subject, past: Stream, futures: Stream, times: Floats, luc
             continue
         crowd, count = _copied(start, live, families[:size]), live
         own = slice(futures.starts[future], futures.starts[future + 1])
-        stream = Stream(futures.times[own], futures.nodes[own], futures.given[own], futures.starts, futures.until)
+        feed = Feed(futures.times[own], futures.nodes[own], futures.given[own], futures.starts, futures.until)
         for step in range(1, last + 1):
-            count = _follow(crowd, count, subject, laws, stream, times[step - 1 :], luck, so_far[step])
+            count = _follow(crowd, count, subject, laws, feed, times[step - 1 :], luck, so_far[step])
             if count < 0:
                 break
             for family in crowd.families:
                 if math.isnan(scores[future, step, family]):
                     gain = so_far[step, family] - so_far[step - 1, family]
                     scores[future, step, family] = scores[future, step - 1, family] + gain
-        work += np.searchsorted(stream.times, times[last]) * (0.3 + 0.15 * size)
+        work += np.searchsorted(feed.times, times[last]) * (0.3 + 0.15 * size)
     return work

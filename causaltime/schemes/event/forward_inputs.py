@@ -9,7 +9,7 @@ from causaltime.model.arrays import Floats, Ints
 from causaltime.model.hypotheses import Relation
 from causaltime.model.question import Question
 from causaltime.model.timeline import Timeline
-from causaltime.schemes.event.live_causes import Stream, Subject, survival_table
+from causaltime.schemes.event.live_causes import Feed, Subject, survival_table
 from causaltime.schemes.likelihood import BACKGROUND_RATE, BACKGROUND_SHAPE, Families, Values
 
 _NO_BLOCKS, _WHOLE = np.empty((0, 2)), np.array([np.inf])
@@ -52,7 +52,7 @@ def _tables(links: tuple[tuple[float, ...], ...]) -> Floats:
     return np.stack([tables[link] for link in links])
 
 
-def stream(timeline: Timeline, nodes: Sequence[str]) -> Stream:
+def feed(timeline: Timeline, nodes: Sequence[str]) -> Feed:
     """On a clock that starts at zero."""
     series = [(timeline.events.get(node, ()), index, False) for index, node in enumerate(nodes)]
     series += [(timeline.interventions.get(node, ()), index, True) for index, node in enumerate(nodes)]
@@ -60,4 +60,4 @@ def stream(timeline: Timeline, nodes: Sequence[str]) -> Stream:
     times, sizes = np.concatenate(parts) - timeline.start, list(map(len, parts))
     order = times.argsort(kind="stable")
     flags = (np.array(given).repeat(sizes) | (times == 0))[order]
-    return Stream(times[order], np.array(indices).repeat(sizes)[order], flags, np.array([0, len(times)]), _WHOLE)
+    return Feed(times[order], np.array(indices).repeat(sizes)[order], flags, np.array([0, len(times)]), _WHOLE)

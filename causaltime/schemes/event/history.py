@@ -13,7 +13,7 @@ from causaltime.model.hypotheses import Graphs
 from causaltime.model.question import Question
 from causaltime.model.timeline import Timeline
 from causaltime.schemes.event.forward import Care, follow, new_beliefs
-from causaltime.schemes.event.forward_inputs import can_follow, stream, subject
+from causaltime.schemes.event.forward_inputs import can_follow, feed, subject
 from causaltime.schemes.likelihood import DRAW_NOISE, Families, Likelihood, Values, pick
 from causaltime.schemes.scores import Scores
 
@@ -109,12 +109,12 @@ def _followed(
 ) -> Floats:
     """[time, family]: NaN for an effect that would take more work than the `patience`."""
     nodes, table = question.hypotheses.nodes, np.zeros((len(times), len(families.effect)))
-    streams, spare = [stream(timeline, nodes) for timeline in question.timelines], _WORK_TO_START * len(times)
+    feeds, spare = [feed(timeline, nodes) for timeline in question.timelines], _WORK_TO_START * len(times)
     for own in families.by_effect():
         states = min(max(_STATES_FOR_AN_EFFECT // len(own), _LEAST_STATES), _MOST_STATES)
-        care, left = Care(states, _NEGLIGIBLE, math.inf), patience + spare * len(streams)
+        care, left = Care(states, _NEGLIGIBLE, math.inf), patience + spare * len(feeds)
         start, beliefs = new_beliefs(len(own), 0), new_beliefs(len(own), states)
-        for timeline, activations in zip(question.timelines, streams, strict=True):
+        for timeline, activations in zip(question.timelines, feeds, strict=True):
             node = subject(families, values, own, 0, timeline, nodes, question.model.once)
             moments, most = np.minimum(times, timeline.end) - timeline.start, min(left, meter.headroom)
             scores, work = follow(

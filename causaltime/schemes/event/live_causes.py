@@ -18,8 +18,8 @@ LIVE = np.dtype([(name, np.float64) for name in ("time", "failed", "idle", "fact
 """A cause that may yet act. `failed` is the chance that it failed or was blocked; `idle` adds that it is pending."""
 
 
-class Stream(NamedTuple):
-    """Activations in time order: episode i has `starts[i]:starts[i + 1]`."""
+class Feed(NamedTuple):
+    """The activations that a filter is fed, in time order: episode i has `starts[i]:starts[i + 1]`."""
 
     times: Floats
     nodes: Ints
