@@ -11,7 +11,7 @@ run: .venv/.product
 # The kernels are compiled first, for all to share. Four processes suit even two cores, as the fault tests mostly wait.
 test: .venv/.tools
 	$(BIN)/causaltime compile
-	$(BIN)/pytest --numprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

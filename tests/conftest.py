@@ -1,9 +1,50 @@
+import gc
 import os
 import shutil
+import sys
 
 import pytest
 
 from tests.servers import RedisServer, Service
+
+# Hundreds of processes start, and would each compile the source again where Python is told to keep no bytecode.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+BOTH_MODES = "the tests that share a service in each mode"
+SLOWEST = (
+    "tests/workbench/",
+    "tests/clients/",
+    BOTH_MODES,
+    "tests/service/test_deployment_faults.py",
+    "tests/service/test_first_start.py",
+    "tests/docs/",
+    "tests/service/test_stalled_clients.py",
+    "tests/service/test_worker_faults.py",
+    "tests/service/test_sharing.py",
+    "tests/bad_input/test_openapi_fuzz.py",
+    "tests/service/test_time_limit.py",
+    "tests/learning/test_recordings.py",
+    "tests/reproduction/",
+    "tests/service/test_machine_faults.py",
+    "tests/access/test_shared_deployment.py",
+    "tests/upgrade/",
+)
+"""Each runs in one process, so that its servers start once. They go first, so that no core idles at the end."""
+
+
+def group_of(test):
+    if {"service", "deployed"} & set(test.fixturenames):
+        return BOTH_MODES
+    return next(filter(test.nodeid.startswith, SLOWEST), test.nodeid.partition("::")[0])
+
+
+def pytest_collection_modifyitems(items):
+    for test in items:
+        test.add_marker(pytest.mark.xdist_group(group_of(test)))
+    items.sort(key=lambda test: SLOWEST.index(group) if (group := group_of(test)) in SLOWEST else len(SLOWEST))
+    gc.freeze()  # Or each full collection walks through every module that the tests import.
 
 
 def need_redis():

@@ -19,13 +19,13 @@ PLAIN_REDIS = "port {port}\nbind 127.0.0.1\nappendonly yes\nmaxmemory-policy noe
 
 def eventually(condition, seconds=60):
     """Wait until `condition()` is true, and return it. A refused connection counts as not yet."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while True:
         with suppress(requests.ConnectionError, redis.ConnectionError):
             if found := condition():
                 return found
-        assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.02)
+        assert (waited := time.monotonic() - began) < seconds, f"still false after {seconds} s"
+        time.sleep(min(0.01 + waited / 10, 0.2))  # Asking costs time that what is awaited could use.
 
 
 def free_port():

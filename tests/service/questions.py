@@ -3,8 +3,6 @@
 import itertools
 import math
 
-import pytest
-
 _fresh = itertools.count()
 MODEL = {"delay": {"mean": 1, "sd": 1}, "strength": 0.8, "background": {"rate": 0.1}}
 SPACE = {"causes": ["A"], "effects": ["B"]}
@@ -27,6 +25,8 @@ def batch(size, **defaults):
 
 def chance_of_link(asked):
     """With the link, B is either A's effect, or the background's while A's failed or is still to come."""
+    import pytest  # Or every process of a faulty service would load it.
+
     lag = asked["timelines"][0]["events"]["B"][0] - 1
     odds = 0.8 * math.exp(-lag) / 0.1 + 0.2 + 0.8 * math.exp(-9)
     return pytest.approx(odds / (1 + odds), abs=1e-9)
