@@ -24,7 +24,8 @@ def eventually(condition, seconds=60):
         with suppress(requests.ConnectionError, redis.ConnectionError):
             if found := condition():
                 return found
-        assert (waited := time.monotonic() - began) < seconds, f"still false after {seconds} s"
+        waited = time.monotonic() - began
+        assert waited < seconds, f"still false after {seconds} s"
         time.sleep(min(0.01 + waited / 10, 0.2))  # Asking costs time that what is awaited could use.
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import cache
 
 import numpy as np
 from scipy import integrate, stats
@@ -22,6 +23,7 @@ LAWS = {
 SMOOTH = {name: law for name, law in LAWS.items() if not isinstance(law, ct.Fixed)}
 
 
+@cache
 def scipy_law(law):
     if isinstance(law, ct.Fixed):
         return stats.rv_discrete(values=([0], [1])).freeze(loc=law.value)
@@ -35,6 +37,7 @@ def scipy_law(law):
     return stats.gamma(shape, scale=law.mean / shape)
 
 
+@cache
 def recorded(law, lag, step):
     """The density of a lag, blurred by a triangle if the clock has a step."""
     if lag < 0 or (lag == 0 and not step):
@@ -44,7 +47,7 @@ def recorded(law, lag, step):
     known = scipy_law(law)
     if not step:
         return known.pdf(lag)
-    rises = lambda x: known.cdf(x + step) - known.cdf(x)  # noqa: E731
+    rises = lambda x: np.diff(known.cdf([x, x + step]))[0]  # noqa: E731
     edges = [edge - shift for edge in known.support() for shift in (0, step) if lag - step < edge - shift < lag]
     return integrate.quad(rises, lag - step, lag, points=edges or None)[0] / step**2
 

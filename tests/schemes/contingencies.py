@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import cache
 
 import numpy as np
 
@@ -61,6 +62,7 @@ def likelihood(links, scored, timeline, strength, background, chain_length=None)
     on = {*timeline.events, *timeline.interventions}
     free = [node for node in scored if node not in timeline.interventions and node not in timeline.blocks]
 
+    @cache
     def chance_of(state):
         return joint(links, free, on - {*free} | state, strength, background)
 
