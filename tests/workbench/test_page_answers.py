@@ -151,18 +151,19 @@ def test_names_are_text_on_the_page_and_in_downloads(bench):
         assert not root.findall(".//*[@class='transient']") and "var(" not in text
 
 
-def test_long_names_and_self_links_stay_inside_the_graph(bench):
+def test_long_names_long_times_and_self_links_stay_inside_their_figures(bench):
     first, second = "the left hand lever, pressed", "left_hand_lamp_flashed_twice"
-    timeline = {"end": 20, "interventions": {first: [2, 9]}, "events": {second: [3.4, 4.9, 10.6, 12]}}
+    start, *times, end = (1_767_225_600 + time for time in (0, 2, 9, 3.4, 4.9, 10.6, 12, 20))
+    timeline = {"start": start, "end": end, "interventions": {first: times[:2]}, "events": {second: times[2:]}}
     bench.load(question(timelines=[timeline], hypotheses={"nodes": [first, second], "self_links": True}))
     assert bench.links()[f"{second} → {second}"] > 0.1 and "…" not in bench.page.text_content("#links")
     assert bench.page.evaluate(
-        """() => {
-            const { left, right, top, bottom } = document.querySelector("#links svg").getBoundingClientRect();
-            return [...document.querySelectorAll("#links :is(text, polyline)")]
+        """() => [...document.querySelectorAll("#links > svg, #timeline > svg")].every((figure) => {
+            const { left, right, top, bottom } = figure.getBoundingClientRect();
+            return [...figure.querySelectorAll("text, polyline")]
                 .map((each) => each.getBoundingClientRect())
                 .every((box) => box.left >= left && box.right <= right && box.top >= top && box.bottom <= bottom);
-        }"""
+        })"""
     )
 
 

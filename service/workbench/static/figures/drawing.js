@@ -100,6 +100,9 @@ export function snapped(time, step) {
 /** A time with as many digits as can matter in a view of this span. */
 export const readable = (time, { from, to }) => snapped(time, 10 ** Math.floor(Math.log10((to - from) / 1e4)));
 
+/** How far a label may pass the end of an axis. A longer one, such as a timestamp, is turned inwards. */
+const AXIS_MARGIN = 20;
+
 /** Grid lines from `top` to `bottom` at round times, labelled below. */
 export function timeAxis(from, to, x, top, bottom) {
   const room = Math.max(140, 2.5 * textWidth(String(Math.round(to))) + 30);
@@ -107,6 +110,8 @@ export function timeAxis(from, to, x, top, bottom) {
   const first = Math.ceil(from / step - 1e-9);
   return Array.from({ length: Math.min(100, Math.floor(to / step + 1e-9) - first + 1) }, (_, index) => {
     const time = snapped((first + index) * step, step);
-    return [line(x(time), top, x(time), bottom + 4, FAINT), caption(x(time), bottom + 14, String(time), "middle")];
+    const overhang = textWidth(String(time)) / 2 - AXIS_MARGIN;
+    const anchor = x(time) - overhang < x(from) ? "start" : x(time) + overhang > x(to) ? "end" : "middle";
+    return [line(x(time), top, x(time), bottom + 4, FAINT), caption(x(time), bottom + 14, String(time), anchor)];
   });
 }
