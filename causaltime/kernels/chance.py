@@ -51,20 +51,25 @@ def next_uniform(stream: Stream) -> float:
 
 
 @loop
+def _try_normal(key: Key) -> float:
+    """Leva's ratio of uniforms (1992). NaN if it rejects."""
+    u, v = uniform(branch(key, ZERO + 1)), 1.7156 * (uniform(branch(key, ZERO + 2)) - 0.5)
+    x, y = u - 0.449871, abs(v) + 0.386595
+    distance = x * x + y * (0.196 * y - 0.25472 * x)
+    return v / u if distance <= 0.27597 or (distance <= 0.27846 and v * v <= -4.0 * u * u * math.log(u)) else math.nan
+
+
+@loop
 def normal(key: Key) -> float:
-    """Leva's ratio of uniforms (1992)."""
     while True:
-        u, v = uniform(branch(key, ZERO + 1)), 1.7156 * (uniform(branch(key, ZERO + 2)) - 0.5)
-        x, y = u - 0.449871, abs(v) + 0.386595
-        distance = x * x + y * (0.196 * y - 0.25472 * x)
-        if distance <= 0.27597 or (distance <= 0.27846 and v * v <= -4.0 * u * u * math.log(u)):
-            return v / u
-        key = branch(key, ZERO + 3)
+        noise, key = _try_normal(key), branch(key, ZERO + 3)
+        if not math.isnan(noise):
+            return noise
 
 
 @loop
 def gamma(key: Key, mean: float, shape: float) -> float:
-    """Marsaglia and Tsang's method (2000)."""
+    """Marsaglia and Tsang's method (2000). Labs keep seeds in place of stimuli, so its draws must never change."""
     if shape == 1.0:
         return -mean * math.log(uniform(key))
     centre = (shape if shape > 1.0 else shape + 1.0) - 1.0 / 3.0
@@ -74,7 +79,7 @@ def gamma(key: Key, mean: float, shape: float) -> float:
         scale *= uniform(key) ** (1.0 / shape)
     while True:
         key = branch(key, ZERO)
-        noise = normal(key)
+        noise = _try_normal(key)
         cube, square, luck = (1.0 + spread * noise) ** 3, noise * noise, uniform(key)
         if cube > 0.0 and (
             luck < 1.0 - 0.0331 * square * square

@@ -11,20 +11,25 @@ from causaltime.learning.prevention import END, START
 from causaltime.model.answer import Fit
 from causaltime.model.arrays import Floats, Relations
 
+_DRAWS = 7
+
 
 def fits(samplers: list[Sampler], draws: list[Draws], best: Relations, rng: np.random.Generator) -> tuple[Fit, ...]:
-    """Under the latest draw whose graph is nearest to the best structure, [cause, effect]."""
+    """Each node's middle verdict, over a few of the draws whose graphs are nearest to the best one, [cause, effect]."""
     blueprint, slots = samplers[0].blueprint, samplers[0].priors.slots
     wanted = {(pair, relation - 1) for pair, relation in enumerate(best[*blueprint.pairs.T].tolist()) if relation}
-    moments = [(sampler, moment) for sampler, each in zip(samplers, draws, strict=True) for moment in each.terms[::-1]]
+    moments = [(sampler, moment) for sampler, each in zip(samplers, draws, strict=True) for moment in each.terms]
 
     def distance(on: np.ndarray) -> int:
         return len(wanted ^ set(slots[["pair", "kind"]][on[slots["pair"][on] >= 0]].tolist()))
 
-    sampler, moment = min(moments, key=lambda each: distance(each[1][0]))
-    sampler.restore(*moment)
-    nodes = np.unique(blueprint.pairs[:, 1]).tolist()
-    return tuple(judge_fit(sampler.recording.nodes[node], *_rescaled(sampler, node, rng)) for node in nodes)
+    distances, nodes = np.array([distance(on) for _, (on, _) in moments]), np.unique(blueprint.pairs[:, 1]).tolist()
+    nearest, verdicts = np.flatnonzero(distances <= np.sort(distances)[:_DRAWS].max()), []
+    for place in nearest[np.linspace(0, len(nearest) - 1, _DRAWS).round().astype(int)]:
+        sampler, moment = moments[place]
+        sampler.restore(*moment)
+        verdicts.append([judge_fit(sampler.recording.nodes[node], *_rescaled(sampler, node, rng)) for node in nodes])
+    return tuple(sorted(own, key=lambda fit: fit.p_value)[_DRAWS // 2] for own in zip(*verdicts, strict=True))
 
 
 def _rescaled(sampler: Sampler, node: int, rng: np.random.Generator) -> tuple[Floats, float]:

@@ -3,6 +3,7 @@ import orjson
 import pytest
 from marshmallow import ValidationError
 
+import causaltime as ct
 from causaltime.kernels.work import Meter
 from causaltime.model.errors import Refusal
 from causaltime.simulation import stimuli as engine
@@ -120,3 +121,13 @@ def test_the_service_gives_each_caller_their_own_stimulus(embedded):
     first, second = (orjson.loads(response.content)["result"] for response in (first, second))
     assert first["timelines"] != second["timelines"]
     assert first["timelines"] == made(options={"seed": first["seed"]})["timelines"]
+
+
+def test_a_seed_gives_the_timelines_that_it_gave_in_the_first_release():
+    """The times are those of 0.1.0."""
+    model = ct.Model(ct.Gamma(1.5, 0.5), 0.9, ct.Poisson(rate=0.2))
+    template = ct.Timeline(20, interventions={"A": list(range(1, 19))})
+    made = ct.simulate([("A", "B"), ("B", "C")], model, template, seed=7).timelines[0]
+    assert [made.events[node].sum() for node in "BC"] == pytest.approx(
+        [221.0562963205786, 258.8619157712354], rel=1e-12
+    )
