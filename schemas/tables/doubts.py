@@ -24,6 +24,9 @@ _LIKE_TIMELINE = re.compile(
     r"([\W_]*(id|n|no|nr|num|number|index|name|thisn|concept:name))?"
 )
 _LIKE_KIND = re.compile(r"(event[\W_]*)?(kinds?|type)|action")
+_LIKE_COUNT = re.compile(
+    r"((event|spike|response)[\W_]*)?counts?|(n|num|number([\W_]*of)?)[\W_]*(events|spikes|responses)"
+)
 _NEARLY_ALL = 0.9
 _FEWEST_IN_FILE, _FEWEST_IN_TIMELINE = 2, 8
 """Distinct activations. Among thousands of timelines, a short one may be all ties by chance."""
@@ -73,6 +76,25 @@ def check_unnamed(sheet: Sheet, layout: Layout, lacking: Sequence[str]) -> None:
             None,
             f"there is no column {field!r}, but {shown(sheet.header[position])} may be it. Name the column in "
             f"`table.{field}` (--{field}), or give {instead}.",
+        )
+
+
+def check_tallies(sheet: Sheet, layout: Layout) -> None:
+    """A column of counts by bin, unless it only numbers the rows."""
+    if layout.tallies or layout.series:
+        return
+    read = set(map(fold, [*needed_columns(layout), *layout.where, *layout.vary, *layout.pool_by, *(layout.keep or ())]))
+    for position, cells in sheet.cells.items():
+        if (title := fold(sheet.header[position])) in read or not _LIKE_COUNT.fullmatch(title):
+            continue
+        counts = np.array([float(cell) for cell in cells if cell.replace(".", "", 1).isdecimal()])
+        if len(set(counts)) < 2 or (np.diff(counts) == 1).all():
+            continue
+        raise sheet.fault(
+            None,
+            f"{shown(sheet.header[position])} seems to count the events in a bin, but each row is read as one event. "
+            "Give a row for each event, or send the bins as `counts` in JSON. If each row is one event, set "
+            '`table.tallies` to "keep".',
         )
 
 

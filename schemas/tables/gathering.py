@@ -7,7 +7,7 @@ from typing import NamedTuple
 from schemas.problems import invalid, listing, shown, suggestion
 from schemas.tables.activations import Nodes, add_activations
 from schemas.tables.clock import Clock
-from schemas.tables.doubts import check_unnamed
+from schemas.tables.doubts import check_tallies, check_unnamed
 from schemas.tables.episode import Episode
 from schemas.tables.episodes import Episodes, Rows
 from schemas.tables.formats import Files, Upload
@@ -90,6 +90,7 @@ def _read_logs(
             if not sheet.has(name) and not (roster and roster.has(name)):
                 hint = suggestion(name, sheet.header) or f" Its columns are {listing(sheet.header)}."
                 raise invalid(("table", key), f"{sheet.name} has no column {shown(name)}.{hint}")
+        check_tallies(sheet, layout)
         if lacking:
             check_unnamed(sheet, layout, lacking)
     return layout, logs

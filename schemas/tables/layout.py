@@ -53,6 +53,7 @@ class Layout:
     repeats: str | None = None
     unfinished: str | None = None
     zeros: str | None = None
+    tallies: str | None = None
     usual: tuple[str, ...] = ()
     """Which of `timeline` and `kind` were left to their defaults, so that the files may do without them."""
 
@@ -126,6 +127,7 @@ class TableSchema(Record):
     repeats = Choice("What to do if nearly every row is written twice or more; left out, refuse.", _REMEDIES)
     unfinished = Choice("What to do with a last trial that seems abandoned; left out, refuse.", _REMEDIES)
     zeros = Choice("What to do with zeros that seem to pad a list of times; left out, refuse.", _REMEDIES)
+    tallies = Choice("Read each row as one event, though a column seems to count events; left out, refuse.", ("keep",))
 
     @post_load
     def build(self, given: dict[str, Any], **_: Any) -> Layout:

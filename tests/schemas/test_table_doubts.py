@@ -34,6 +34,13 @@ def test_ties_and_daily_counts_are_no_copies(times):
     assert only("timeline,node,time\n" + log(times))["events"] == {"A": times}
 
 
+def test_counts_by_bin_are_not_read_as_one_event_each():
+    binned = "node,time,Event count\nA,1,0\nA,2,4\nA,3,1\n"
+    assert "'Event count' seems to count" in refusal(binned).replace('"', "'")
+    numbered = "node,time,count\nA,1,1\nA,2,2\nA,3,3\n"
+    assert only(binned, tallies="keep")["events"] == only(numbered)["events"] == {"A": [1, 2, 3]}
+
+
 def test_joined_files_that_each_start_the_clock_are_not_one_timeline():
     assert "starts again" in refusal("node,time\nA,1\nA,7\nnode,time\nA,2\nA,8\n")
     assert only("node,time\nA,1\nA,2\nnode,time\nA,7\nBé,3\n")["events"] == {"A": [1, 2, 7], "Bé": [3]}

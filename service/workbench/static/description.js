@@ -26,6 +26,7 @@ export const WORDS = {
   keep: "Carry into the results",
   decimal: "Decimal mark",
   serials: "Numbers like Excel's dates",
+  tallies: "A column of counts",
   encoding: "Encoding",
   repeats: "Rows written twice",
   unfinished: "An abandoned last trial",

@@ -192,6 +192,10 @@ function oddities(form) {
   const fields = [
     setting(form, "decimal", [[undefined, "as it seems"], ...pairs({ ".": "point", ",": "comma" })]),
     setting(form, "serials", [[undefined, "ask me"], ...plain(["dates", "numbers"])]),
+    setting(form, "tallies", [
+      [undefined, "ask me"],
+      ["keep", "each row is one event"],
+    ]),
     setting(form, "encoding", [[undefined, "UTF-8"], ...ENCODINGS]),
     ["repeats", "unfinished", "zeros"].map(doubt),
   ];
