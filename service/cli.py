@@ -65,7 +65,7 @@ def compile_kernels() -> None:
     from workers.runners.compiling import Compilers
 
     if not cache.is_writable():
-        raise click.ClickException(f"{cache.folder()} cannot be written to. Set NUMBA_CACHE_DIR to a folder that can.")
+        raise click.ClickException(f"{cache.folder()} is full or read-only. Set NUMBA_CACHE_DIR to another folder.")
     if not Compilers(configure_logging, partial(click.echo, err=True)).run():
         sys.exit(1)
 
