@@ -4,7 +4,6 @@ import json
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -104,8 +103,9 @@ def test_a_client_waits_for_a_job_and_explains_errors(language, lab, tmp_path):
 # Each cancels a job and a batch, then runs the batch in the file at $SENT and prints each item's id and chance.
 BATCHES = {
     "python": """
-import json, os
+import json, os, signal
 from causaltime_client import Causaltime, CausaltimeError
+signal.signal(signal.SIGINT, signal.default_int_handler)  # Tests that run in the background inherit deafness to it.
 service, sent = Causaltime(os.environ["URL"]), json.load(open(os.environ["SENT"]))
 for work in service.start("posterior", sent["job"]), service.batch([sent["job"] | {"id": 1}], finish=False):
     service.cancel(work)
@@ -138,7 +138,7 @@ causaltime_cancel(batch)
 
 @pytest.fixture(scope="module")
 def faulty(tmp_path_factory):
-    with FaultyService(tmp_path_factory.mktemp("faulty"), "embedded") as service:
+    with FaultyService(tmp_path_factory.mktemp("faulty"), "embedded", log_waiters=1) as service:
         yield service
 
 
@@ -159,7 +159,7 @@ def test_a_batch_outlasts_a_restart_and_is_cancelled_by_an_interrupt(language, t
             eventually(lambda: faulty.starts(PAUSE))
             url = faulty.get("/v1/batches").json()["batches"][0]["url"]
             if trouble == "interrupt":
-                time.sleep(0.5)  # The client gives no sign of having read where its batch is.
+                eventually(lambda: f"waiting for {url.rpartition('/')[2]}" in faulty.log())
                 client.send_signal(signal.SIGINT)
                 assert faulty.ended(url)["status"] == "cancelled"
                 return

@@ -1,5 +1,6 @@
 """causaltime's command line, with an engine that misbehaves on certain seeds before it gives its usual answer."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -11,10 +12,11 @@ from marshmallow import ValidationError
 
 from service import cli
 from tests.service.questions import question
+from workers.endings import Endings
 from workers.operations import OPERATIONS, Operation
 from workers.worker import LIVE_ALLOWANCE
 
-PAUSE, DIE, EXHAUST_MEMORY, SPIN, SPIN_WITH_GIL, OVERRUN, BLOAT = range(101, 108)
+PAUSE, DIE, EXHAUST_MEMORY, HANG, HANG_WITH_GIL, OVERRUN, BLOAT = range(101, 108)
 HOG, OVERREACH, UNREADABLE = 108, 109, 110
 LONG, LONG_AND_DEAF = 111, 112
 """They pause in the bulk lane. The second heeds no meter, like a kernel."""
@@ -23,7 +25,6 @@ RETIRED = 113
 
 
 def posterior(asked, meter):
-    import numba
     import numpy as np
 
     from causaltime.inference.posterior import posterior
@@ -44,8 +45,8 @@ def posterior(asked, meter):
         os.kill(os.getpid(), signal.SIGKILL)
     if seed == EXHAUST_MEMORY:
         bytearray(2**62)
-    if seed in (SPIN, SPIN_WITH_GIL):
-        numba.njit(nogil=seed == SPIN)(spin)(0.3)
+    if seed in (HANG, HANG_WITH_GIL):
+        hang(ctypes.CDLL(None) if seed == HANG else ctypes.PyDLL(None))
     while seed == HOG and (folder / "starts").read_text().count(f"{HOG} ") == 1:
         pass
     if seed == OVERREACH:
@@ -56,10 +57,11 @@ def posterior(asked, meter):
     return replace(answer, caveats=(Caveat("bloat", os.urandom(2**20).hex()),)) if seed == BLOAT else answer
 
 
-def spin(value):
-    while value < 2:
-        value = 3.9 * value * (1 - value)
-    return value
+def hang(library):
+    """In C, where as in a kernel no signal's handler runs. A `PyDLL` keeps the GIL meanwhile."""
+    library.pthread_mutex_init(mutex := (ctypes.c_int64 * 16)(), None)
+    while True:
+        library.pthread_mutex_lock(mutex)
 
 
 def warm_up():
@@ -82,7 +84,14 @@ def load(operation, body, usual=Operation.load):
     return request
 
 
+def watching(endings, work_id, *rest, usual=Endings.watching):
+    print("waiting for", work_id, flush=True)
+    return usual(endings, work_id, *rest)
+
+
 def install():
+    if os.environ.get("CAUSALTIME_LOG_WAITERS"):
+        Endings.watching = watching
     Operation.load = load
     Operation.check = check
     row = replace(OPERATIONS["posterior"], compute=f"{__spec__.name}:posterior", warm_up=f"{__spec__.name}:warm_up")
