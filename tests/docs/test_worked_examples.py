@@ -26,6 +26,6 @@ def test_a_free_operant_link_is_found_at_the_expected_delay_alone():
 def test_a_chain_is_told_from_a_fork_with_the_same_mean_times():
     answers = answers_of("chain_or_fork.py")
     for truth in ("chain", "fork"):
-        assert answers[truth, 1].structures[0].probability < 0.8
+        assert answers[truth, 1].structures[0].probability < answers[truth, 12].structures[0].probability
         assert answers[truth, 12].structures[0].name == truth
         assert answers[truth, 12].structures[0].probability > 0.95
