@@ -49,4 +49,4 @@ def main() -> None:
         began = time.perf_counter()
         subprocess.run([*CAUSALTIME, "score", "-"], input=body, stdout=subprocess.DEVNULL, check=True)
         times.append(time.perf_counter() - began)
-    print(f"causaltime score, one trial: {statistics.median(times):.2f} s (target 1.5)")
+    print(f"causaltime score, one trial: {statistics.median(times):.2f} s (target 0.4)")
