@@ -12,7 +12,7 @@ from schemas import limits, posterior, results
 from schemas.batching import Batching
 from schemas.fields import Choice, Described, Flag, Keyed, Many, Number, Part, Record, Whole
 from schemas.problems import invalid
-from schemas.results import number, records, text
+from schemas.results import flag, number, records, text
 from schemas.series import unwrapped
 from schemas.tidy import Json, Table
 from schemas.values import as_object, checked
@@ -93,17 +93,13 @@ class ProspectSchema(Schema):
 
 class DecisionSchema(ProspectSchema):
     time = number("When the decision came.")
-    taken = fields.Boolean(
-        required=True,
-        allow_none=True,
-        metadata={"description": "Whether the person did this. Null if they did several things, or none on offer."},
-    )
+    taken = flag("Whether the person did this. Null if they did several things, or none on offer.", True)
     entropy_bits = number("The entropy over structures at that time.")
 
 
 class ResultSchema(Schema):
     actions = records(ProspectSchema, "Without `plan.at`: highest utility first.", required=False)
-    entropy_bits = fields.Float(metadata={"description": "Without `plan.at`: the entropy over structures now."})
+    entropy_bits = number("Without `plan.at`: the entropy over structures now.", required=False)
     decisions = records(DecisionSchema, "With `plan.at`: by time, then highest utility first.", required=False)
     warnings = records(results.WarningSchema, "Reasons to doubt the answer.")
     settings = fields.Dict(required=True, metadata={"description": "The request less its timelines, in full."})

@@ -16,7 +16,7 @@ from schemas.fields import Choice, Described, Keyed, Many, Number, Part, Record,
 from schemas.fits.graphs import as_links
 from schemas.hypotheses import LinkSchema
 from schemas.problems import invalid
-from schemas.results import flag, number, records, text
+from schemas.results import flag, number, records, text, whole
 from schemas.sizes import check_rows
 from schemas.tidy import Table
 from schemas.values import checked, lone
@@ -87,21 +87,21 @@ class RequestSchema(posterior.QuestionSchema):
 
 
 class _Step(Schema):
-    step = fields.Integer(required=True, metadata={"description": "How many timelines the learner had seen."})
-
-
-def _either(description: str) -> fields.Float:
-    return fields.Float(allow_none=True, metadata={"description": description})
+    step = whole("How many timelines the learner had seen.")
 
 
 class LinkStepSchema(_Step):
     cause = text("The node that may act.")
     effect = text("The node that may be acted on.")
-    strength = _either("Rescorla-Wagner: the associative strength. The other learners have the next four instead.")
-    generative = _either("The chance of holding a generative link.")
-    preventative = _either("The chance of holding a preventative link.")
-    none = _either("The chance of holding no link.")
-    log_odds = _either("Of holding a link against none. Null where one of them is impossible.")
+    strength = number(
+        "Rescorla-Wagner: the associative strength. The other learners have the next four instead.",
+        True,
+        required=False,
+    )
+    generative = number("The chance of holding a generative link.", True, required=False)
+    preventative = number("The chance of holding a preventative link.", True, required=False)
+    none = number("The chance of holding no link.", True, required=False)
+    log_odds = number("Of holding a link against none. Null where one of them is impossible.", True, required=False)
 
 
 class EffectStepSchema(_Step):

@@ -77,7 +77,7 @@ class ResultSchema(Schema):
     baselines = records(results.BaselineSchema, "Time-blind measures, for counts of treated and control groups.", False)
     fits = records(results.NodeFitSchema, "With `options.check`.", False)
     habits = records(results.HabitsSchema, "With a learned model.", False)
-    resolution = fields.Float(metadata={"description": "With a learned model: the step of the clock, given or found."})
+    resolution = number("With a learned model: the step of the clock, given or found.", required=False)
     settings = fields.Dict(
         required=True, metadata={"description": "The request less its timelines, filled in but for what was learned."}
     )

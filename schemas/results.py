@@ -11,12 +11,16 @@ def text(description: str, nullable: bool = False) -> fields.String:
     return fields.String(required=True, allow_none=nullable, metadata={"description": description})
 
 
-def number(description: str, nullable: bool = False) -> fields.Float:
-    return fields.Float(required=True, allow_none=nullable, metadata={"description": description})
+def number(description: str, nullable: bool = False, required: bool = True) -> fields.Float:
+    return fields.Float(required=required, allow_none=nullable, metadata={"description": description})
 
 
-def flag(description: str) -> fields.Boolean:
-    return fields.Boolean(required=True, metadata={"description": description})
+def whole(description: str) -> fields.Integer:
+    return fields.Integer(required=True, metadata={"description": description})
+
+
+def flag(description: str, nullable: bool = False) -> fields.Boolean:
+    return fields.Boolean(required=True, allow_none=nullable, metadata={"description": description})
 
 
 def records(schema: type[Schema], description: str, required: bool = True) -> fields.List[Any]:
@@ -35,7 +39,7 @@ class ScoredStructureSchema(Schema):
         "With unknown parameters integrated out. Null if impossible or not computed, as with a learned model.", True
     )
     log_likelihood_se = number("The standard error of that; 0 if exact.", True)
-    probability_se = fields.Float(metadata={"description": "Summary scheme or learned model: its standard error."})
+    probability_se = number("Summary scheme or learned model: its standard error.", required=False)
     links = records(LinkSchema, "Sorted by cause, then effect.")
 
 
@@ -46,8 +50,8 @@ class LinkChancesSchema(Schema):
     preventative = number("The chance of a preventative link.")
     none = number("The chance of no link.")
     log_odds = number("Of a link being present against absent. Null where one of them is impossible.", True)
-    probability_se = fields.Float(
-        metadata={"description": "Summary scheme or learned model: the largest of the three's standard errors."}
+    probability_se = number(
+        "Summary scheme or learned model: the largest of the three's standard errors.", required=False
     )
 
 
@@ -78,7 +82,7 @@ class HabitsSchema(Schema):
 
 class NodeFitSchema(Schema):
     node = text("A scored node.")
-    events = fields.Integer(required=True, metadata={"description": "How many of its events were checked."})
+    events = whole("How many of its events were checked.")
     expected = number("How many the best structure expects in the same time.")
     distance = number("Kolmogorov's distance from the rescaled gaps between them to an exponential law.")
     p_value = number("Of the count and the distance together.")
@@ -92,7 +96,7 @@ class BeliefSchema(Schema):
 
 
 class AttributionSchema(Schema):
-    timeline = fields.Integer(required=True, metadata={"description": "The timeline's index, from 0."})
+    timeline = whole("The timeline's index, from 0.")
     node = text("The node of the event.")
     time = number("The time of the event.")
     cause_node = text("The node of the cause; null for the background.", True)

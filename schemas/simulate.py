@@ -28,7 +28,7 @@ from schemas.fields import Keyed, Many, Name, Number, Part, Record, Whole
 from schemas.hypotheses import GraphSchema
 from schemas.model import ModelSchema
 from schemas.problems import invalid
-from schemas.results import number, records, text
+from schemas.results import number, records, text, whole
 from schemas.series import Time
 from schemas.tidy import Json, Table
 from schemas.timelines import TimelineSchema
@@ -109,13 +109,13 @@ class DrawnSchema(Schema):
 
 
 class RunawaySchema(Schema):
-    timeline = fields.Integer(required=True, metadata={"description": "Its index in `timelines`."})
+    timeline = whole("Its index in `timelines`.")
     time = number("When it reached the cap. That is its `end`.")
 
 
 class ResultSchema(Schema):
     timelines = records(TimelineSchema, "Ready to be scored.")
-    seed = fields.Integer(required=True, metadata={"description": "Send it as `options.seed` to get these again."})
+    seed = whole("Send it as `options.seed` to get these again.")
     parameters = records(DrawnSchema, "What was drawn from each prior. All the timelines share one draw.")
     runaways = records(RunawaySchema, "The timelines that were stopped at the cap.")
     warnings = records(results.WarningSchema, "Reasons to doubt the answer.")
