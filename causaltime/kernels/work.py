@@ -41,3 +41,8 @@ class Meter:
             self.watcher(self)
         if self.spent > self.allowance:
             raise OverBudget
+
+    def expect(self, work: float) -> None:
+        """Spend at once what is sure not to fit, so that a live job leaves its lane before it takes the memory."""
+        if work > self.headroom:
+            self.spend(work)

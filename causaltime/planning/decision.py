@@ -153,7 +153,7 @@ def pose(timelines: Iterable[Timeline], hypotheses: Hypotheses, model: Model, op
     if (beliefs := len(first.actions) * plan.futures * len(first.steps)) > limits.PLAN_BELIEFS:
         detail = f"Actions times futures times steps may be {limits.PLAN_BELIEFS:,}. Ask for fewer futures or steps."
         raise Refusal(("plan", "futures"), detail)
-    if beliefs * len(plan.windows) > limits.PLAN_COUNTS:
+    if beliefs * len(plan.cost_windows) > limits.PLAN_COUNTS:
         detail = f"Actions times futures times steps times different windows may be {limits.PLAN_COUNTS:,}."
         raise Refusal(("plan", "costs"), f"{detail} Ask for fewer.")
     return whole

@@ -63,15 +63,14 @@ class Worlds:
         """[action]: each node's block from now on."""
         self._acts = self._as_entries(decision.actions)
 
-    def _make_room(self, entries: int) -> None:
+    def _make_room(self, size: int) -> None:
         """Refuse, or leave the live lane, before the memory is taken."""
-        if entries > _MOST_ENTRIES:
+        if size > _MOST_ENTRIES:
             raise Refusal(
                 ("plan", "futures"),
-                f"Futures times the activations so far may be {_MOST_ENTRIES:,}, not {entries:,}. Ask for fewer.",
+                f"Futures times the activations so far may be {_MOST_ENTRIES:,}, not {size:,}. Ask for fewer.",
             )
-        if (work := 0.2 * entries) > self._meter.headroom:
-            self._meter.spend(work)
+        self._meter.expect(0.2 * size)
 
     def _under_way(self, scorer: Scorer, draws: WeightedDraws, members: Ints, rng: np.random.Generator) -> Agenda:
         """[world, entry]: these families' pending effects, open windows and next ticks."""

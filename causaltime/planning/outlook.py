@@ -50,7 +50,7 @@ def look_ahead(decision: Decision, draws: WeightedDraws, count: int, meter: Mete
     entropy, table = entropy_after(draws.mixture, meter), draws.mixture.table
     by_quarter = entropy(np.zeros((QUARTERS, *table.shape)), np.arange(QUARTERS) * len(table) // QUARTERS)
     now, steps, luck = decision.question.timelines[-1].length, decision.steps, rng.random(count)
-    edges = np.unique([steps - window for window in decision.plan.windows])
+    edges = np.unique([steps - window for window in decision.plan.cost_windows])
     most = max(min(_MOST_CELLS // (len(moments) * table.size), _MOST_ACTIVATIONS // RUNAWAY) // actions, 1)
     drops, seen, stopped, tangled, unexplored = [], [], 0, 0, np.zeros((actions, len(steps)))
     done, wanted, before = 0, count, meter.spent
@@ -84,8 +84,7 @@ def _check_work(work: float, meter: Meter) -> None:
     if work > max(meter.remaining, 0):
         detail = "These futures are too much work for one request. Ask for fewer, or shorten `plan.horizon`."
         raise Refusal(("plan", "futures"), detail)
-    if work > meter.headroom:
-        meter.spend(work)
+    meter.expect(work)
 
 
 def _plausible(draws: WeightedDraws) -> WeightedDraws:

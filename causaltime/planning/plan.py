@@ -101,7 +101,7 @@ class Plan:
                 raise Refusal(("at",), "Give at least one time, or leave this out.")
 
     @property
-    def windows(self) -> set[float]:
+    def cost_windows(self) -> set[float]:
         """How far before the end of a step each cost starts to count; and 0, where it stops."""
         return {0.0, *(cost.window or 0.0 for cost in (self.cost, *self.costs.values()))}
 
