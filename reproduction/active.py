@@ -68,6 +68,11 @@ def logs(folder: Path) -> dict[str, list[Json]]:
     return by_trial
 
 
+def activations(log: list[Json]) -> list[float]:
+    """When the learner activated a node, in order."""
+    return sorted(float(row["time"]) for row in log if row["kind"] == "intervention")
+
+
 def density(log: list[Json], end: float) -> float:
     return sum("block" not in row["kind"] for row in log) / end
 

@@ -6,17 +6,17 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from scipy.special import softmax
 from scipy.stats import sem
 
 from reproduction import active
+from reproduction.agreement import chosen
 from reproduction.client import Client, Json
 from reproduction.figures import Table
 from reproduction.studies import read_rows
 
 ACTIVATIONS = 6
 _FUTURES = 128
-"""The noise that so few leave is a fortieth of the fitted temperature."""
+"""The noise that so few leave is small beside the fitted temperature."""
 
 CLAIMS = [
     ("activations", "acyclic", "cyclic", "more in acyclic"),
@@ -84,13 +84,10 @@ def reproduce(client: Client, folder: Path, experiment: str, plan: Json, learner
     noise, simulated = active.judgment_noise(client, folder, experiment), []
     for name, device in enumerate(devices):
         temperature = (noise["temperature"] or 0) + (noise["density_slope"] or 0) * active.density(device.log, end)
-        judged = [
-            softmax([pair[way] / (temperature or np.inf) for way in active.WAYS])[
-                active.WAYS.index(active.way_in(device.trial["truth"], pair))
-            ]
-            for pair in seen[str(name)]["pairs"]
-        ]
-        simulated.append(_measures(device.trial, device.log, judged))
+        pairs = seen[str(name)]["pairs"]
+        chances = chosen([[pair[way] for way in active.WAYS] for pair in pairs], {"temperature": temperature})
+        truth = [active.WAYS.index(active.way_in(device.trial["truth"], pair)) for pair in pairs]
+        simulated.append(_measures(device.trial, device.log, chances[range(len(pairs)), truth].tolist()))
     logs, people = active.logs(folder), []
     for trial in trials:
         pairs = [{"first": a, "second": b} for a, b in itertools.combinations("ABCD"[: int(trial["nodes"])], 2)]
@@ -112,7 +109,7 @@ def _play(client: Client, devices: list[Device], plan: Json, rng: np.random.Gene
         items = [
             device.item(name, now) | {"options": {"seed": now}}
             for name, device in enumerate(devices)
-            if sum(row["kind"] == "intervention" for row in device.log) < ACTIVATIONS
+            if len(active.activations(device.log)) < ACTIVATIONS
         ]
         for name, result in client.score(defaults, items, operation="interventions").results.items() if items else ():
             actions: list[Json] = result["actions"]
@@ -124,7 +121,7 @@ def _play(client: Client, devices: list[Device], plan: Json, rng: np.random.Gene
 
 
 def _measures(trial: Json, log: list[Json], accuracy: list) -> Json:
-    times = sorted(float(row["time"]) for row in log if row["kind"] == "intervention")
+    times = active.activations(log)
     return {
         "groups": (active.loops(trial["truth"]) if trial["truth"] else "unlinked", f"{trial['nodes']} nodes"),
         "activations": len(times),

@@ -137,7 +137,7 @@ def _windows(folder: Path, trials: list[Json]) -> Json:
     """Each trial's seconds, until its activations are used up."""
     logs, windows = active.logs(folder), {}
     for trial in trials:
-        times = sorted(float(row["time"]) for row in logs[trial["timeline"]] if row["kind"] == "intervention")
+        times = active.activations(logs[trial["timeline"]])
         spent = times[agents.ACTIVATIONS - 1] if len(times) >= agents.ACTIVATIONS else math.inf
         end = float(trial["end"])
         windows[trial["timeline"]] = {"plan": {"at": [second for second in range(int(end)) if second <= spent]}}
